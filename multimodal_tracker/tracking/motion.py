@@ -54,6 +54,11 @@ class BoxMotion:
     def predict(self, seconds: float) -> Box:
         return self._box.shifted(*(seconds * self._velocity).tolist())
 
+    def steer(self, towards: Box, seconds: float) -> None:
+        """Move the prediction onto the centre of a box that was found by other means."""
+        offset = np.subtract(towards.center, self.predict(seconds).center)
+        self._box = self._box.shifted(*offset.tolist())
+
     def is_pure(self, seen: Measurement, seconds: float) -> bool:
         """Whether a measurement looks like the target, or a part of it, and nothing else."""
         moved, usual_area = self._moved_to(seen.box, seconds)

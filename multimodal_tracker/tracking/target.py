@@ -50,10 +50,12 @@ class Target:
         self._motion = BoxMotion(box, sighting.area)
         self.first_track = self._seen(frame, sighting, box, dt=0.0)
 
-    def update(self, frame: Frame) -> Track:
+    def update(self, frame: Frame, hint: Box | None) -> Track:
         widening = 1 + _PURSUIT_WIDENING * min(self._unseen_for / _PURSUIT_SECONDS, 1)
         dt = self._advance(frame)
         elapsed = min(self._unseen_for, _PURSUIT_SECONDS)
+        if hint is not None and not hint.is_empty:
+            self._motion.steer(hint, elapsed)
         expected = self._motion.predict(elapsed)
         region = search_region(expected, self._factor * widening, self._size)
         search = Search(region, expected, self._gate.bias(frame.depth, region))

@@ -76,11 +76,14 @@ class Tracker:
         self._target = Target(self._engine, frame, box)
         return self._target.first_track
 
-    def update(self, frame: Frame) -> Track:
-        """Find the target in the next frame. The same frames always give the same tracks."""
+    def update(self, frame: Frame, expected: Box | None = None) -> Track:
+        """Find the target in the next frame. The same frames always give the same tracks.
+
+        `expected` is where something that saw the frames in between believes the target to be.
+        """
         if self._target is None:
             raise InputError("the tracker has no target: call start() first")
-        return self._target.update(self._own_streams(frame))
+        return self._target.update(self._own_streams(frame), expected)
 
     def _own_streams(self, frame: Frame) -> Frame:
         own = self.settings.streams
