@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -69,6 +70,10 @@ class Recording(ABC):
     @abstractmethod
     def frames(self) -> Iterator[Frame]:
         """Decode the frames one by one, each with its stamp."""
+
+    def frame(self, index: int) -> Frame:
+        """What `frames` gives at that index. Forked processes may call it on a shared recording."""
+        return next(islice(self.frames(), range(len(self))[index], None))
 
     def stamp_at(self, index: int) -> float:
         """A stamp for sources that have none.
