@@ -57,7 +57,9 @@ class BoxMotion:
     def steer(self, towards: Box, seconds: float) -> None:
         """Move the prediction onto the centre of a box that was found by other means."""
         offset = np.subtract(towards.center, self.predict(seconds).center)
-        self._box = self._box.shifted(*offset.tolist())
+        # A steered prediction leaves `correct` no surprise to learn the velocity from.
+        self._velocity += _CLEAR_GAIN * offset / seconds
+        self._box = self._box.shifted(*((1 - _CLEAR_GAIN) * offset).tolist())
 
     def is_pure(self, seen: Measurement, seconds: float) -> bool:
         """Whether a measurement looks like the target, or a part of it, and nothing else."""

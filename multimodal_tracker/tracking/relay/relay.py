@@ -5,6 +5,8 @@ from __future__ import annotations
 from threading import Lock
 from typing import NamedTuple
 
+import numpy as np
+
 from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.frame import NOMINAL_PERIOD, Frame
@@ -12,7 +14,6 @@ from multimodal_tracker.core.track import Status, Track
 from multimodal_tracker.tracking.relay.course import Course, Moment
 
 MAX_KEPT_FRAMES = 6
-_PROMPT_RESULTS = 3
 
 
 class Leg(NamedTuple):
@@ -38,10 +39,10 @@ class Relay:
         self._max_coast = max_coast
         self._lock = Lock()
         self._newest = Moment(frame, 0.0)
-        self._course = Course(self._newest, track, max_coast)
+        self._course = Course(self._newest, track, np.zeros(2), max_coast)
         self._track = track
         self._untaken: list[Leg] = []
-        self._prompt_results = _PROMPT_RESULTS
+        self._answered, self._keeps_up = 0.0, True
 
     @property
     def track(self) -> Track:
@@ -50,18 +51,19 @@ class Relay:
 
     @property
     def keeps_up(self) -> bool:
-        """Whether the network has lately answered each frame before the next one came.
+        """Whether the network had answered every earlier frame when the newest came.
 
         Its result is then worth waiting for, though never past the next frame.
         """
-        return self._prompt_results >= _PROMPT_RESULTS
+        return self._keeps_up
 
     def carry(self, frame: Frame) -> Track:
         """Move the newest network result on to the camera's next frame. It gives no mask."""
         with self._lock:
-            if self._course.origin.time < self._newest.time:
-                self._prompt_results = 0
-            self._newest = Moment(frame, self._newest.time + _gap(self._newest.frame, frame))
+            self._keeps_up = self._answered == self._newest.time
+            self._newest = Moment(
+                frame, self._newest.time + seconds_between(self._newest.frame, frame)
+            )
             self._untaken.append(self._advance(self._newest))
             if len(self._untaken) > MAX_KEPT_FRAMES:
                 self._thin_out()
@@ -73,7 +75,7 @@ class Relay:
             if not self._untaken:
                 return None
             leg = self._untaken[-1]
-            if self._course.streams[:1] != (Modality.RGB,):
+            if self._course.track.streams[:1] != (Modality.RGB,):
                 # RGB is not enough, and a slower second camera is missing from most frames.
                 leg = max(reversed(self._untaken), key=lambda each: len(each.frame.images))
             self._untaken = [each for each in self._untaken if each.time > leg.time]
@@ -82,10 +84,21 @@ class Relay:
     def correct(self, leg: Leg, track: Track) -> None:
         """Start again from the network's result, and catch up with the frames that came since."""
         with self._lock:
-            self._course = Course(Moment(leg.frame, leg.time), track, self._max_coast, self._course)
+            self._answered = leg.time
+            if track.status == Status.COASTING and not self._shows_target(leg):
+                return  # It had no image to find the target in, so it knows no more than before.
+            origin = Moment(leg.frame, leg.time)
+            self._course = Course(origin, track, self._course.velocity, self._max_coast)
             self._track = track
-            self._prompt_results += not self._untaken
-            self._untaken = [self._advance(Moment(each.frame, each.time)) for each in self._untaken]
+            # Every second frame is enough to catch up on: it halves the cost, and drifts less.
+            useful = [each for each in self._untaken if self._shows_target(each)]
+            for index, each in enumerate(self._untaken):
+                if each in useful[::-2] or each is self._untaken[-1]:
+                    self._untaken[index] = self._advance(Moment(each.frame, each.time))
+
+    def _shows_target(self, leg: Leg) -> bool:
+        """Whether a frame has the stream in which the network last found the target."""
+        return all(stream in leg.frame.images for stream in self._course.track.streams[:1])
 
     def _advance(self, moment: Moment) -> Leg:
         self._track = track = self._course.advance(moment)
@@ -99,8 +112,8 @@ class Relay:
         del self._untaken[min(range(len(times) - 2), key=lambda i: times[i + 2] - times[i])]
 
 
-def _gap(earlier: Frame, later: Frame) -> float:
-    """Seconds between frames; a nominal period without stamps, or where a bag loops."""
+def seconds_between(earlier: Frame, later: Frame, period: float = NOMINAL_PERIOD) -> float:
+    """By their stamps; `period` where there are none, the clock is stuck or a bag loops."""
     if earlier.stamp is None or later.stamp is None or later.stamp <= earlier.stamp:
-        return NOMINAL_PERIOD
+        return period
     return later.stamp - earlier.stamp
