@@ -44,6 +44,7 @@ def command(
 ) -> None:
     """Track one recording, and write boxes.txt and track.csv."""
     from multimodal_tracker.evaluation import results, run
+    from multimodal_tracker.evaluation.provenance import describe_tracker, versions
     from multimodal_tracker.recordings.opening import open_recording
 
     target = _target(box, point)
@@ -68,12 +69,14 @@ def command(
         "start": start._asdict(),
         "realtime": realtime,
         "recording": asdict(recording_settings),
-        "tracker": asdict(tracker.settings),
-        "weights_sha256": tracker.weights_sha256,
+        "tracker": describe_tracker(tracker),
+        "versions": versions(),
     }
     results.write_results(out, outcome, about)
     counts = ", ".join(f"{count} {status}" for status, count in Counter(outcome.statuses).items())
     print(f"{recording.name}: {len(outcome)} frames ({counts}); results in {out}")
+    if realtime and len(passes := outcome.latencies[outcome.latencies > 0]):
+        print(f"The network ran on {len(passes)} frames, at {1 / passes.mean():.1f} Hz.")
 
 
 def filmed(steps: Iterable[Step], recording: Recording, path: Path) -> Iterator[Step]:

@@ -43,7 +43,8 @@ class Peer:
             raise InputError(f"{self.name} cannot start on the box {box}") from error
         return Track(Status.TRACKING, 1.0, box, streams=(Modality.RGB,))
 
-    def update(self, frame: Frame) -> Track:
+    def update(self, frame: Frame, expected: Box | None = None) -> Track:
+        """OpenCV's trackers cannot be told where to look, so `expected` goes unused."""
         if frame.rgb is None:
             return Track(Status.LOST, 0.0)
         try:

@@ -60,7 +60,7 @@ def _recorded_facts(paths: list[Path]) -> Facts:
     """The settings and versions that our runs recorded; a list where sequences differ."""
     values: dict[str, list[object]] = defaultdict(list)
     for run in (read_run(path) for path in paths if (path / RUN_FILE).exists()):
-        facts = {name: run[name] for name in ("weights_sha256", "realtime") if name in run}
+        facts = {"realtime": run["realtime"]} if "realtime" in run else {}
         for group in ("recording", "tracker", "versions"):
             facts |= run.get(group, {})
         for name, value in facts.items():

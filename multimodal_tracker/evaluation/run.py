@@ -7,25 +7,26 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.marking import Mark, checked_target
 from multimodal_tracker.core.track import Status, Track
+from multimodal_tracker.evaluation.live import Clock, Hold, Simulation, timed
+from multimodal_tracker.evaluation.live import Step as Step
+from multimodal_tracker.evaluation.peers import Peer
 from multimodal_tracker.recordings.recording import Recording
+from multimodal_tracker.tracking.relay import Relay
+
+if TYPE_CHECKING:
+    from multimodal_tracker.tracking.tracker import Tracker
+
+Follower: TypeAlias = "Tracker | Peer"
 
 _FRAMES_AHEAD = 4
 _NOT_STARTED = Track(Status.LOST, 0.0)
-
-
-class Follower(Protocol):
-    """What the loop needs of a tracker; `Tracker` and the peers offer it."""
-
-    def start(self, frame: Frame, target: Mark, /) -> Track: ...
-
-    def update(self, frame: Frame, /) -> Track: ...
 
 
 class Start(NamedTuple):
@@ -33,14 +34,6 @@ class Start(NamedTuple):
 
     frame: int
     target: Mark
-
-
-class Step(NamedTuple):
-    """One frame's result. `latency` is in seconds; None where the tracker made no update."""
-
-    frame: Frame
-    track: Track
-    latency: float | None = None
 
 
 def find_start(recording: Recording, target: Mark | None = None) -> Start:
@@ -60,50 +53,33 @@ def find_start(recording: Recording, target: Mark | None = None) -> Start:
 
 
 def track_recording(
-    tracker: Follower, recording: Recording, start: Start, *, realtime: bool = False
+    tracker: Follower,
+    recording: Recording,
+    start: Start,
+    *,
+    realtime: bool = False,
+    clock: Clock = time.perf_counter,
 ) -> Iterator[Step]:
     """Yield a step for every frame, decoding ahead of the tracker. Frames before `start` are lost.
 
-    With `realtime`, a step holds the newest result that a live tracker would have had at the
-    frame's time.
+    With `realtime`, a step holds what the node would have published for the frame, had the work
+    taken as long as it does on `clock`. Peers run as they come, with no relay.
     """
     frames = _decoded_ahead(recording.frames())
     for frame in islice(frames, start.frame):
         yield Step(frame, _NOT_STARTED)
-    frame = next(frames)
-    first = Step(frame, tracker.start(frame, start.target))
-    yield first
+    first = next(frames)
+    track = tracker.start(first, start.target)
+    yield Step(first, track)
     if realtime:
-        yield from _live_steps(tracker, frames, first, 1 / recording.fps)
+        stage = (
+            Hold(track)
+            if isinstance(tracker, Peer)
+            else Relay(first, track, tracker.settings.max_coast)
+        )
+        yield from Simulation(tracker.update, stage, clock).play(first, frames, 1 / recording.fps)
     else:
-        yield from (_timed_update(tracker, frame) for frame in frames)
-
-
-def _timed_update(tracker: Follower, frame: Frame) -> Step:
-    began = time.perf_counter()
-    track = tracker.update(frame)
-    return Step(frame, track, time.perf_counter() - began)
-
-
-def _live_steps(
-    tracker: Follower, frames: Iterator[Frame], first: Step, period: float
-) -> Iterator[Step]:
-    """Play the frames on a simulated clock to a worker that always takes the newest one."""
-    shown = underway = first.track
-    previous, is_waiting = first.frame, False
-    arrived = busy_until = 0.0
-    for frame in frames:
-        gap = (frame.stamp or 0.0) - (previous.stamp or 0.0)
-        now = arrived + (gap if gap > 0 else period)  # a jump back in time is one period
-        latency = None
-        if is_waiting and busy_until < now:
-            shown = underway
-            _, underway, latency = _timed_update(tracker, previous)
-            busy_until = max(busy_until, arrived) + (latency or 0.0)
-        if busy_until <= now:
-            shown = underway
-        yield Step(frame, shown, latency)
-        previous, arrived, is_waiting = frame, now, True
+        yield from (Step(frame, *timed(clock, tracker.update, frame)) for frame in frames)
 
 
 def _decoded_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from multimodal_tracker import __version__
 from multimodal_tracker.cli.main import main
 from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.boxfile import read_boxes, write_boxes
@@ -32,7 +34,7 @@ class Brightest:
         Brightest.starts_left -= 1
         return Track(Status.TRACKING, 1.0, box)
 
-    def update(self, frame):
+    def update(self, frame, expected=None):
         box = Box(*cv2.boundingRect(frame.rgb[..., 0]))
         return Track(Status.LOST, 0.1) if box.is_empty else Track(Status.TRACKING, 0.9, box)
 
@@ -76,8 +78,31 @@ def test_an_interrupted_run_resumes_with_a_box_for_every_frame(mmt, tmp_path):
     np.testing.assert_array_equal(read_boxes(tmp_path / "o/results/mmt/c/boxes.txt"), expected)
     (row,) = rows(tmp_path / "o")
     assert (row["precision"], row["losses"]) == (100, 3)
-    assert row["provenance"]["weights_sha256"] == Brightest.weights_sha256
     assert json.loads(mmt("score o --truth set --json"))["success"] == row["success"]
+
+
+def test_every_report_records_versions_settings_and_weight_hashes(mmt, tmp_path):
+    mmt("eval set --out evaluated --model fast --max-coast 0.25")
+    mmt("track set/a --out tracked --model fast --max-coast 0.25")
+    mmt("score tracked --truth set/a --out tracked")
+    wanted = {
+        "multimodal_tracker": __version__,
+        "cv2": cv2.__version__,
+        "model": "fast",
+        "max_coast": 0.25,
+        "realtime": False,
+        "weights_sha256": Brightest.weights_sha256,
+    }
+    for folder in (tmp_path / "evaluated", tmp_path / "tracked"):
+        assert wanted.items() <= rows(folder)[0]["provenance"].items()
+        page = (folder / "report.html").read_text()
+        assert all(str(fact) in page for fact in (*wanted, *wanted.values()))
+
+
+def test_a_realtime_run_reports_the_networks_own_rate(mmt):
+    assert re.search(
+        r"network ran on \d frames, at [\d.]+ Hz", mmt("track set/a --out o --realtime")
+    )
 
 
 def test_results_of_other_settings_weights_or_input_are_never_mixed(mmt, monkeypatch):

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from recordings.samples import box, make_sequence
@@ -14,16 +12,12 @@ from multimodal_tracker.recordings.settings import RecordingSettings
 
 
 class Counter:
-    """Answers with the frame's number as its box's x, and takes `cost` seconds of its own clock."""
-
-    def __init__(self, cost=0.0):
-        self.now, self.cost = 0.0, cost
+    """Answers with the frame's number as its box's x."""
 
     def start(self, frame, target):
         return self.update(frame)
 
     def update(self, frame):
-        self.now += self.cost
         number = round(frame.stamp * 10) - 1
         return Track(Status.TRACKING, 0.5, Box(number, 0, 1, 1), position=(1, 2, 3))
 
@@ -33,8 +27,8 @@ def recording(tmp_path):
     return open_recording(make_sequence(tmp_path / "clip", length=9), RecordingSettings(fps=10))
 
 
-def tracked(recording, tracker, **options):
-    steps = run.track_recording(tracker, recording, run.find_start(recording), **options)
+def tracked(recording, tracker):
+    steps = run.track_recording(tracker, recording, run.find_start(recording))
     return Results.from_steps(steps)
 
 
@@ -44,18 +38,6 @@ def test_tracking_starts_at_the_first_true_box(recording):
     results = tracked(recording, Counter())
     np.testing.assert_array_equal(results.boxes[:, 0], [np.nan, np.nan, *range(2, 9)])
     assert results.statuses[:3] == ["lost", "lost", "tracking"]
-
-
-@pytest.mark.parametrize(
-    ("cost", "shown", "updates"),
-    [(0.01, [0, 0, 1, 2, 3, 4, 5, 6, 7], 7), (0.24, [0, 0, 0, 0, 1, 1, 3, 3, 3], 3)],
-)
-def test_realtime_shows_the_newest_finished_result(recording, monkeypatch, cost, shown, updates):
-    tracker = Counter(cost)
-    monkeypatch.setattr(run, "time", SimpleNamespace(perf_counter=lambda: tracker.now))
-    results = tracked(recording, tracker, realtime=True)
-    assert results.boxes[:, 0].tolist() == shown
-    assert results.latencies[np.isfinite(results.latencies)] == pytest.approx([cost] * updates)
 
 
 def test_an_error_while_decoding_ahead_reaches_the_caller(recording, tmp_path):
