@@ -39,6 +39,8 @@ setup(
         "onnxscript>=0.5",
         "open3d>=0.18",
         "opencv-python-headless>=4.5.4",
+        "pillow>=9",
+        "pyyaml>=5.4",
         "rich>=13",
         "rosbags>=0.11",
         "safetensors>=0.4",
@@ -52,7 +54,6 @@ setup(
             "import-linter>=2",
             "mypy",
             "pytest>=8.4",
-            "pyyaml",
             "ruff",
             "transformers>=5",
             "vot-trax>=4; platform_machine == 'x86_64'",  # its only Linux wheels

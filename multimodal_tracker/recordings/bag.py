@@ -1,65 +1,69 @@
-"""A bag as a recording: one Frame for each RGB message."""
+"""A bag as a recording: a frame for each RGB image, and for the second stream's in gaps of RGB."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.frame import Frame
-from multimodal_tracker.recordings.bag_file import BagFile, Logged
+from multimodal_tracker.recordings.bag_file import BagFile
+from multimodal_tracker.recordings.bag_index import Entry, index_images
 from multimodal_tracker.recordings.bag_pairing import pair_by_stamp
-from multimodal_tracker.recordings.bag_topics import Topics, find_topics
-from multimodal_tracker.recordings.bag_transforms import TransformTree
+from multimodal_tracker.recordings.bag_topics import find_topics
 from multimodal_tracker.recordings.bag_truth import read_truth_topic
-from multimodal_tracker.recordings.bag_types import TRANSFORMS
-from multimodal_tracker.recordings.recording import DEFAULT_FPS, Recording, Truth
+from multimodal_tracker.recordings.recording import DEFAULT_FPS, Truth
 from multimodal_tracker.recordings.settings import RecordingSettings
+from multimodal_tracker.recordings.stored import StoredRecording
 from multimodal_tracker.recordings.truth import read_truth_file
-from multimodal_tracker.sensors.assembly import Assembly, FrameAssembler
+from multimodal_tracker.sensors.alignment import Shot
+from multimodal_tracker.sensors.assembly import ShotDecoder
 from multimodal_tracker.sensors.stamps import NANOSECONDS, nanoseconds_from
 
 logger = logging.getLogger(__name__)
 
 _PROBED_FRAMES = 30
-_TF_DELAY = NANOSECONDS // 5  # how long after an image its transforms may be recorded
+# The images of one frame. The first gives its stamp, and is RGB unless RGB is out.
+_Moment = tuple[Entry, ...]
 
 
-class BagRecording(Recording):
-    """A ROS 2 or ROS 1 bag. A damaged image is left out of its frame, counted and reported.
+class BagRecording(StoredRecording):
+    """A ROS 2 or ROS 1 bag. Opening it takes one pass, which decodes no pixels.
 
     Attributes:
         bag: The messages.
         topics: Those that the frames come from.
+        stamps: (N,), each frame's stamp in nanoseconds.
     """
 
     def __init__(self, path: Path, settings: RecordingSettings) -> None:
+        super().__init__(path, settings)
         self.name = path.resolve().name if path.is_dir() else path.stem
         self.bag = BagFile(path)
         self.topics = find_topics(self.bag, settings)
         self.modality = list(self.topics.images)[-1]
-        self._settings = settings
-        self._rgb_topic = self.topics.images[Modality.RGB]
-        periods = [self._period(topic) for topic in self.topics.images.values()]
-        self.fps = float(f"{NANOSECONDS / periods[0]:.6g}")
+        self._fixed_frame = settings.fixed_frame or self.bag.notes.get("fixed_frame", "")
+        self._offset = nanoseconds_from(settings.stamp_offset)
+        entries = list(index_images(self.bag, self.topics, self._fixed_frame, self._offset))
+        rgbs = [each for each in entries if each.modality is Modality.RGB]
+        seconds = [each for each in entries if each.modality is not Modality.RGB]
+        self.fps = float(f"{NANOSECONDS / _period(rgbs):.6g}")
         # More than half a period would let frames one period apart pair.
-        self._slop = 0.0 if self.modality is Modality.RGB else min(periods) / 2
-        self._check_usable()
+        slop = min(_period(rgbs), _period(seconds or rgbs)) / 2
+        self._moments = [tuple(filter(None, pair)) for pair in pair_by_stamp(rgbs, seconds, slop)]
+        self.stamps = np.array([moment[0].stamp for moment in self._moments], np.int64)
+        self._check_usable(rgbs)
+        self._report_skew(rgbs, seconds)
 
     def __len__(self) -> int:
-        return self.bag.count(self._rgb_topic)
-
-    @cached_property
-    def stamps(self) -> Array:
-        """(N,), each frame's stamp in nanoseconds. It takes a pass over the bag."""
-        return np.fromiter((each.stamp for each in self.bag.messages([self._rgb_topic])), np.int64)
+        return len(self._moments)
 
     @cached_property
     def truth(self) -> Truth | None:  # type: ignore[override]
@@ -69,95 +73,71 @@ class BagRecording(Recording):
         if not (named := self._settings.truth):
             return None
         if not Path(named).exists():
-            raise InputError(f"{named} is neither a file nor a topic of boxes in {self.bag.path}")
+            raise InputError(f"{named} is neither a file nor a topic of boxes in {self._path}")
         return read_truth_file(Path(named), len(self))
 
-    def frames(self) -> Iterator[Frame]:
-        playback = _Playback(self.bag, self.topics, self._settings)
-        troubled, first_problem = 0, ""
-        for number, pair in enumerate(playback.pairs(self._slop), 1):
-            frame, problems = playback.assemble(*pair)
-            if problems:
-                troubled += 1
-                first_problem = first_problem or f"frame {number}: {problems[0]}"
-            yield frame
-        if troubled:
-            summary = f"{troubled} of {len(self)} frames were incomplete"
-            logger.warning("%s: %s, first %s", self.bag.path, summary, first_problem)
+    def shots(self, indices: range) -> Iterator[Shot]:
+        moments = self._moments[indices.start : indices.stop]
+        return map(self._shot, moments, self._messages(moments))
 
-    def _period(self, topic: str) -> float:
-        gaps = np.diff([each.stamp for each in self.bag.first(topic, _PROBED_FRAMES)])
-        return float(np.median(gaps[gaps > 0])) if any(gaps > 0) else NANOSECONDS / DEFAULT_FPS
+    def _shot(self, moment: _Moment, messages: dict[Modality, Any]) -> Shot:
+        first = moment[0]
+        decoder = ShotDecoder(self._settings, lambda *_: moment[-1].to_color, self.topics.images)
+        decoder.view = first.view
+        decoder.camera_info.update(first.camera_info)
+        known = Frame(stamp=first.stamp / NANOSECONDS, camera_pose=first.camera_pose)
+        shot = decoder.decode(messages, known)
+        if self._fixed_frame and first.camera_pose is None:
+            return shot._replace(problems=[*shot.problems, self._unlinked(first)])
+        return shot
 
-    def _check_usable(self) -> None:
-        """Refuse a bag that gives no whole frame soon after both streams have begun."""
-        firsts = [next(self.bag.first(topic)) for topic in self.topics.images.values()]
-        start = max(each.time for each in firsts) - NANOSECONDS // 2
-        playback = _Playback(self.bag, self.topics, self._settings)
-        problems: list[str] = []
-        for rgb, second in islice(playback.pairs(self._slop, max(start, 0)), 3 * _PROBED_FRAMES):
-            if second is not None or self.modality is Modality.RGB:
-                frame, problems = playback.assemble(rgb, second)
-                lacks_pose = self._settings.fixed_frame and frame.camera_pose is None
-                if len(frame.images) == len(firsts) and not lacks_pose:
+    def _messages(self, moments: Sequence[_Moment]) -> Iterator[dict[Modality, Any]]:
+        """Read on from the earliest of these images. Only those that come too soon are held."""
+        modalities = {topic: modality for modality, topic in self.topics.images.items()}
+        wanted = Counter(entry[:3] for moment in moments for entry in moment)
+        start = min((time for _, time, _ in wanted), default=0)
+        recorded = self.bag.messages(modalities, start)
+        held: dict[Modality, deque[Any]] = {modality: deque() for modality in modalities.values()}
+        for moment in moments:
+            while not all(held[entry.modality] for entry in moment):
+                if (logged := next(recorded, None)) is None:
                     return
-        if not problems:
-            rgb, second = firsts
-            skew = (second.stamp - second.time - rgb.stamp + rgb.time) / NANOSECONDS
-            problems = [
-                f"no stamp of {second.topic} is within {1000 * self._slop / NANOSECONDS:.0f} ms of "
-                f"one of {rgb.topic}; going by when they were recorded, pass --stamp-offset "
-                f"{-skew:.3f}, or else --modality rgb"
-            ]
-        raise InputError(f"{self.bag.path}: {problems[0]}")
+                modality = modalities[logged.topic]
+                offset = 0 if modality is Modality.RGB else self._offset
+                if wanted[key := (modality, logged.time, logged.stamp + offset)]:
+                    wanted[key] -= 1
+                    held[modality].append(logged.message)
+            yield {entry.modality: held[entry.modality].popleft() for entry in moment}
+
+    def _check_usable(self, rgbs: Sequence[Entry]) -> None:
+        if self._settings.fixed_frame and all(each.camera_pose is None for each in rgbs):
+            raise InputError(f"{self._path}: {self._unlinked(rgbs[0])}")
+        for shot in self.shots(range(_PROBED_FRAMES)):
+            if Modality.RGB in shot.images:
+                return
+        raise InputError(f"{self._path}: {next(self.shots(range(1))).problems[0]}")
+
+    def _report_skew(self, rgbs: Sequence[Entry], seconds: Sequence[Entry]) -> None:
+        paired = sum(len(moment) == 2 for moment in self._moments)
+        if 2 * paired < min(len(rgbs), len(seconds)):
+            rgb_topic, second_topic = self.topics.images.values()
+            skew = (_lead(seconds) - _lead(rgbs)) / NANOSECONDS
+            logger.warning(
+                f"{self._path}: {len(rgbs)} images on {rgb_topic} and {len(seconds)} on "
+                f"{second_topic} form {paired} pairs, so the other frames have rgb alone. Going by "
+                f"when they were recorded, the stamps are {skew:+.3f} s apart: pass --stamp-offset "
+                f"{self._settings.stamp_offset - skew:.3f}"
+            )
+
+    def _unlinked(self, entry: Entry) -> str:
+        return f"TF does not link {entry.view.frame_id!r} to {self._fixed_frame!r}"
 
 
-class _Playback:
-    """One pass over a bag, with the camera info and transforms that are current."""
+def _period(entries: Sequence[Entry]) -> float:
+    gaps = np.diff([each.stamp for each in entries])
+    return float(np.median(gaps[gaps > 0])) if any(gaps > 0) else NANOSECONDS / DEFAULT_FPS
 
-    def __init__(self, bag: BagFile, topics: Topics, settings: RecordingSettings) -> None:
-        self._bag, self._topics = bag, topics
-        self._offset = nanoseconds_from(settings.stamp_offset)
-        self._fixed_frame = settings.fixed_frame or bag.notes.get("fixed_frame", "")
-        self._stamp = 0
-        self._tree = TransformTree()
-        self._assembler = FrameAssembler(settings, self._lookup, topics.images)
-        # Latched messages may have been recorded after the first images, so they are read first.
-        for modality, topic in topics.camera_info.items():
-            self._assembler.camera_info[modality] = next(bag.first(topic)).message
-        needs_tf = self._fixed_frame or Modality.DEPTH in topics.images
-        tf_topics = bag.topics_of(TRANSFORMS, "tf/msg/tfMessage") if needs_tf else []
-        self._moving_tf = [topic for topic in tf_topics if not topic.endswith("tf_static")]
-        for logged in bag.messages(set(tf_topics) - set(self._moving_tf)):
-            self._tree.add(logged.message, static=True)
 
-    def pairs(
-        self, slop: float, start: int | None = None
-    ) -> Iterator[tuple[Logged, Logged | None]]:
-        rgb_topic, delay = self._topics.images[Modality.RGB], _TF_DELAY if self._moving_tf else 0
-        return pair_by_stamp(self._images(start), rgb_topic, slop, self._offset, delay)
-
-    def assemble(self, rgb: Logged, second: Logged | None) -> Assembly:
-        self._stamp = rgb.stamp
-        present = zip(self._topics.images, (rgb, second), strict=False)
-        messages = {modality: logged.message for modality, logged in present if logged}
-        camera = rgb.message.header.frame_id
-        pose = self._lookup(self._fixed_frame, camera) if self._fixed_frame else None
-        assembly = self._assembler.assemble(messages, rgb.stamp / NANOSECONDS, pose)
-        if self._fixed_frame and pose is None:
-            assembly.problems.append(f"TF does not link {camera!r} to {self._fixed_frame!r}")
-        return assembly
-
-    def _lookup(self, target: str, source: str) -> Array | None:
-        return self._tree.lookup(target, source, self._stamp)
-
-    def _images(self, start: int | None) -> Iterator[Logged]:
-        images, infos = self._topics.images.values(), self._topics.camera_info
-        for logged in self._bag.messages({*images, *infos.values(), *self._moving_tf}, start):
-            if logged.topic in images:
-                yield logged
-            elif logged.topic in self._moving_tf:
-                self._tree.add(logged.message, static=False)
-            for modality, topic in infos.items():
-                if logged.topic == topic:
-                    self._assembler.camera_info[modality] = logged.message
+def _lead(entries: Sequence[Entry]) -> float:
+    """Nanoseconds by which a stream's stamps are ahead of the recorder's clock."""
+    return float(np.median([each.stamp - each.time for each in entries]))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import weakref
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,11 +43,7 @@ class BagFile:
         self.is_ros1 = path.suffix == ".bag" and path.is_file()
         # ROS 1 bags always define their types. Humble's do not, so ROS 2 is read with ours.
         self._store = get_typestore(Stores.EMPTY) if self.is_ros1 else ros2_types()
-        reader_type: Any = rosbag1.Reader if self.is_ros1 else rosbag2.Reader
-        with self._reading():
-            self._reader = reader_type(path)
-            self._reader.open()
-        weakref.finalize(self, self._reader.close)
+        self._open()
         self._connections = [each for each in self._reader.connections if each.msgcount]
         self.types: dict[str, str] = {each.topic: each.msgtype for each in self._connections}
         custom = {} if self.is_ros1 else self._reader.storage.metadata.custom or {}
@@ -56,15 +52,14 @@ class BagFile:
     def topics_of(self, *types: str) -> list[str]:
         return sorted(topic for topic, name in self.types.items() if name in types)
 
-    def count(self, topic: str) -> int:
-        return sum(each.msgcount for each in self._connections if each.topic == topic)
-
-    def first(self, topic: str, count: int = 1) -> Iterator[Logged]:
-        return islice(self.messages([topic]), count)
+    def first(self, topic: str) -> Logged:
+        return next(self.messages([topic]))
 
     def raw_messages(self, topics: Collection[str], start: int | None = None) -> Iterator[Logged]:
         """The topics' messages as bytes, in the order of recording, from the time `start` on."""
         connections = [each for each in self._connections if each.topic in topics]
+        if self._process != os.getpid():  # after a fork, the position in the file would be shared
+            self._open()
         if connections:  # to rosbags, none means all
             with self._reading():
                 for connection, time, data in self._reader.messages(connections, start):
@@ -80,6 +75,15 @@ class BagFile:
                     store.register(get_types_from_msg(each.msgdef.data, each.msgtype))
             for topic, time, data in self.raw_messages(topics, start):
                 yield Logged(topic, time, deserialize(data, self.types[topic]))
+
+    def _open(self) -> None:
+        reader_type: Any = rosbag1.Reader if self.is_ros1 else rosbag2.Reader
+        with self._reading():
+            self._reader = reader_type(self.path)
+            self._reader.open()
+        self._process = os.getpid()
+        # Unlike weakref's finalizers, this runs when a worker exits, and only in its own process.
+        Finalize(self, self._reader.close, exitpriority=0)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

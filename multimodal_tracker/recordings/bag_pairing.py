@@ -1,51 +1,64 @@
-"""Pairing two streams by nearest stamp while they pass, in bounded memory."""
+"""Pairing two recorded streams by nearest stamp, as the node pairs live ones."""
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Protocol, TypeVar
 
-from multimodal_tracker.recordings.bag_file import Logged
 from multimodal_tracker.sensors.stamps import NANOSECONDS
 
-# A partner may be recorded this much later than its RGB frame, or this many frames away.
+# A partner is recorded within this time of its RGB frame, and is among this many candidates.
 _PATIENCE = NANOSECONDS
-_MAX_HELD = 64
+_MAX_CANDIDATES = 512
+_LEAST_GAP = NANOSECONDS // 2  # the node's default stream_timeout
+
+
+class _Timed(Protocol):
+    @property
+    def time(self) -> int: ...
+
+    @property
+    def stamp(self) -> int: ...
+
+
+T = TypeVar("T", bound=_Timed)
 
 
 def pair_by_stamp(
-    messages: Iterable[Logged], rgb_topic: str, slop: float, offset: int = 0, delay: int = 0
-) -> Iterator[tuple[Logged, Logged | None]]:
-    """Yield every RGB message in order, with the other stream's nearest within `slop`, if any.
+    rgbs: Sequence[T], seconds: Sequence[T], slop: float
+) -> Iterator[tuple[T | None, T | None]]:
+    """Yield every RGB message with the other stream's nearest within `slop`, if there is one.
 
-    No message is a partner twice. `offset` is added to the other stream's stamps, and `messages`
-    is read at least `delay` past each RGB message. All times are in nanoseconds.
+    In a gap of RGB, the other stream's messages come alone. Both streams are in the order of
+    recording, and stay in it; no message comes twice. All times are in nanoseconds.
     """
-    waiting: deque[Logged] = deque()
-    seconds: deque[Logged] = deque(maxlen=_MAX_HELD)
+    times = [each.time for each in seconds]
+    unused = 0
 
-    def skew(second: Logged, rgb: Logged) -> int:
-        return second.stamp + offset - rgb.stamp
+    def recorded_between(start: int, end: int) -> range:
+        first = max(unused, bisect_left(times, start - _PATIENCE))
+        return range(first, bisect_right(times, end + _PATIENCE))
 
-    def is_settled(rgb: Logged, now: int) -> bool:
-        if now - rgb.time > _PATIENCE or len(waiting) > _MAX_HELD:
-            return True
-        # A stamp far ahead is from before a jump back in time.
-        is_passed = bool(seconds) and 0 <= skew(seconds[-1], rgb) < _PATIENCE
-        return now - rgb.time >= delay and (is_passed or not slop)
-
-    def release() -> tuple[Logged, Logged | None]:
-        rgb = waiting.popleft()
-        gaps = [abs(skew(second, rgb)) for second in seconds]
-        if not gaps or min(gaps) >= slop:
-            return rgb, None
-        for _ in range(gaps.index(min(gaps))):
-            seconds.popleft()
-        return rgb, seconds.popleft()
-
-    for logged in messages:
-        (waiting if logged.topic == rgb_topic else seconds).append(logged)
-        while waiting and is_settled(waiting[0], logged.time):
-            yield release()
-    while waiting:
-        yield release()
+    for rgb, following in zip_longest(rgbs, rgbs[1:]):
+        near = recorded_between(rgb.time, rgb.time)[:_MAX_CANDIDATES]
+        skew, best = min(((abs(seconds[i].stamp - rgb.stamp), i) for i in near), default=(slop, 0))
+        if skew < slop:
+            unused = best + 1
+        yield rgb, seconds[best] if skew < slop else None
+        if not unused:  # Until a pair has formed, the streams may be on two clocks.
+            continue
+        if following is not None and following.stamp >= rgb.stamp:
+            if following.stamp - rgb.stamp <= _LEAST_GAP:
+                continue
+            during = recorded_between(rgb.time, following.time)
+            alone = [i for i in during if rgb.stamp < seconds[i].stamp <= following.stamp - slop]
+        else:  # RGB ends here, or time jumps back before it returns.
+            during = recorded_between(rgb.time, times[-1] if following is None else following.time)
+            alone = [i for i in during if seconds[i].stamp > rgb.stamp]
+            if not alone or seconds[alone[-1]].stamp - rgb.stamp <= _LEAST_GAP:
+                continue
+        for index in alone:
+            unused = index + 1
+            yield None, seconds[index]

@@ -68,7 +68,7 @@ def find_topics(bag: BagFile, settings: RecordingSettings) -> Topics:
 
 
 def _inspect(bag: BagFile, topic: str) -> _Stream:
-    message = next(bag.first(topic)).message
+    message = bag.first(topic).message
     try:
         encoding = unpack_image(message)[1]
     except InputError:  # it matters only if this topic is chosen, and is named then
@@ -124,7 +124,7 @@ def _camera_info(bag: BagFile, stream: _Stream) -> str:
     sibling = re.sub("[^/]+$", "camera_info", _base(stream))
     if sibling in topics:
         return sibling
-    frame_ids = {topic: next(bag.first(topic)).message.header.frame_id for topic in topics}
+    frame_ids = {topic: bag.first(topic).message.header.frame_id for topic in topics}
     matches = [topic for topic in topics if frame_ids[topic] == stream.frame_id]
     return matches[0] if len(matches) == 1 else ""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, insort
+from collections import deque
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from multimodal_tracker.sensors.poses import pose_matrix, transform_values
 from multimodal_tracker.sensors.stamps import NANOSECONDS, to_nanoseconds
 
 _KEPT = 5 * NANOSECONDS
-_MAX_KEPT = 5000
+_MAX_KEPT = 100_000
 _STALE = NANOSECONDS // 2
 _BY_STAMP = attrgetter("stamp")
 
@@ -30,9 +31,11 @@ class TransformTree:
     def __init__(self) -> None:
         self._static: dict[str, _Sample] = {}
         self._moving: dict[str, list[_Sample]] = {}
+        # Samples expire by when they were recorded, since their stamps jump back when time does.
+        self._arrivals: deque[tuple[int, str, int]] = deque()
 
-    def add(self, message: Any, *, static: bool) -> None:
-        """Take in a `TFMessage`."""
+    def add(self, message: Any, time: int, *, static: bool) -> None:
+        """Take in a `TFMessage` that was recorded at that time."""
         for each in message.transforms:
             child, parent = each.child_frame_id.lstrip("/"), each.header.frame_id.lstrip("/")
             stamp = to_nanoseconds(each.header.stamp)
@@ -42,12 +45,11 @@ class TransformTree:
             if static:
                 self._static[child] = sample
                 continue
-            history = self._moving.setdefault(child, [])
-            if history and history[-1].stamp - stamp > _KEPT:  # time jumped back
-                history.clear()
-            insort(history, sample, key=_BY_STAMP)
-            while stamp - history[0].stamp > _KEPT or len(history) > _MAX_KEPT:
-                del history[0]
+            insort(self._moving.setdefault(child, []), sample, key=_BY_STAMP)
+            self._arrivals.append((time, child, stamp))
+            while time - self._arrivals[0][0] > _KEPT or len(self._arrivals) > _MAX_KEPT:
+                _, child, stamp = self._arrivals.popleft()
+                del self._moving[child][bisect_left(self._moving[child], stamp, key=_BY_STAMP)]
 
     def lookup(self, target: str, source: str, stamp: int) -> Array | None:
         """The (4, 4) that moves points from `source` to `target` at that time, if it is known."""
@@ -66,9 +68,8 @@ class TransformTree:
         return poses
 
     def _link(self, child: str, stamp: int) -> _Sample | None:
-        if child not in self._moving:
+        if not (history := self._moving.get(child)):
             return self._static.get(child)
-        history = self._moving[child]
         index = bisect_left(history, stamp, key=_BY_STAMP)
         before, after = history[max(index - 1, 0)], history[min(index, len(history) - 1)]
         if before is after or after.stamp == stamp or before.parent != after.parent:

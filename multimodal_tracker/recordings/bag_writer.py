@@ -59,9 +59,13 @@ def write_bag(
 def _write(writer: Writer, recording: Recording, frames: Iterable[Frame]) -> None:
     truth, types = recording.truth, ros2_types()
     connections: dict[str, Connection] = {}
+    time = shift = 0
     for index, frame in enumerate(frames):
-        time = nanoseconds_from(frame.stamp or 0.0)
-        for topic, message in _messages(frame, time, truth, index):
+        stamp = nanoseconds_from(frame.stamp or 0.0)
+        if stamp + shift < time:  # Stamps may jump back, but a bag is sorted by time of recording.
+            shift = time + round(NANOSECONDS / recording.fps) - stamp
+        time = stamp + shift
+        for topic, message in _messages(frame, stamp, truth, index):
             kind = message.__msgtype__
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=types)
@@ -85,6 +89,8 @@ def _messages(
     for modality, image in frame.images.items():
         if frame.intrinsics is not None and modality in (Modality.RGB, Modality.DEPTH):
             yield f"/{modality}/camera_info", _camera_info(header, frame.intrinsics, frame.size)
+        if modality is Modality.THERMAL and not image.all():
+            image = image.astype(np.uint16)  # in 8 bits, 0 would be read as cold, not as absent
         yield f"/{modality}/image", _image(header, image)
     if truth is not None and (truth.unlabelled is None or not truth.unlabelled[index]):
         position = None if truth.positions is None else truth.positions[index]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -14,21 +13,21 @@ from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import size_of
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError
-from multimodal_tracker.core.frame import Frame
+from multimodal_tracker.core.limits import check_image_size
 from multimodal_tracker.recordings.layouts import choose_modality, partner_videos
-from multimodal_tracker.recordings.recording import DEFAULT_FPS, Recording, Truth
+from multimodal_tracker.recordings.recording import DEFAULT_FPS, Truth
 from multimodal_tracker.recordings.settings import RecordingSettings
+from multimodal_tracker.recordings.stored import StoredRecording
 from multimodal_tracker.recordings.truth import read_truth_file
-from multimodal_tracker.sensors.assembly import check_same_size
+from multimodal_tracker.sensors.alignment import Shot
 from multimodal_tracker.sensors.encodings import to_stream
 
-logger = logging.getLogger(__name__)
 
-
-class Video(Recording):
+class Video(StoredRecording):
     """The n-th frames of two videos form a pair."""
 
     def __init__(self, path: Path, settings: RecordingSettings) -> None:
+        super().__init__(path, settings)
         partners = partner_videos(path)
         if settings.second_video:
             if settings.wanted is Modality.DEPTH:
@@ -36,7 +35,6 @@ class Video(Recording):
             partners = {settings.wanted or Modality.THERMAL: Path(settings.second_video)}
         self.name = path.stem
         self.modality = choose_modality(path, list(partners), settings.wanted)
-        self._path, self._settings = path, settings
         self._second = None if self.modality is Modality.RGB else partners[self.modality]
         self._length, fps = _length_and_rate(path)
         self.fps = settings.fps or fps
@@ -55,17 +53,14 @@ class Video(Recording):
         named = self._settings.truth
         return read_truth_file(Path(named), len(self)) if named else None
 
-    def frames(self) -> Iterator[Frame]:
-        seconds = _images(self._second, self.modality) if self._second else iter(())
-        count = 0
-        for count, rgb in enumerate(_images(self._path, Modality.RGB), 1):
-            images = {Modality.RGB.value: rgb}
+    def shots(self, indices: range) -> Iterator[Shot]:
+        seconds = _images(self._second, self.modality, indices.start) if self._second else iter(())
+        rgbs = _images(self._path, Modality.RGB, indices.start)
+        for index, rgb in zip(indices, rgbs, strict=False):
+            images = {Modality.RGB: rgb}
             if (second := next(seconds, None)) is not None:
-                check_same_size(self.modality, second, size_of(rgb))
-                images[self.modality.value] = second
-            yield Frame(**images, intrinsics=None, stamp=self.stamp_at(count - 1))
-        if count < len(self):
-            logger.warning("%s ends after %d of its %d frames", self._path, count, len(self))
+                images[self.modality] = second
+            yield Shot(images, self.stamp_at(index), size_of(rgb))
 
 
 @contextmanager
@@ -76,8 +71,12 @@ def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     try:
         if not capture.isOpened():
-            raise InputError(f"{path} is damaged, or no video that OpenCV can decode")
+            raise InputError("it is damaged, or no video that OpenCV can decode")
+        sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+        check_image_size(*(int(capture.get(side)) for side in sides))
         yield capture
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     finally:
         capture.release()
 
@@ -90,7 +89,9 @@ def _length_and_rate(path: Path) -> tuple[int, float]:
     return length, fps if fps > 0 else DEFAULT_FPS
 
 
-def _images(path: Path, modality: Modality) -> Iterator[Array]:
+def _images(path: Path, modality: Modality, start: int) -> Iterator[Array]:
     with _opened(path) as capture:
+        if start:
+            capture.set(cv2.CAP_PROP_POS_FRAMES, start)
         while (image := capture.read()[1]) is not None:
             yield to_stream(image, "bgr8", modality)

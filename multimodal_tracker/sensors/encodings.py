@@ -100,5 +100,6 @@ def _rgb(pixels: Array, encoding: str) -> Array:
 def _metres(pixels: Array, scale: float) -> Array:
     """Float32 metres, with 0 for every kind of hole."""
     scale = scale or (1.0 if pixels.dtype.kind == "f" else _MILLIMETRE)
-    measured = valid_depth(pixels) & (pixels != _SATURATED)
-    return np.where(measured, pixels, 0).astype(np.float32) * np.float32(scale)
+    with np.errstate(all="ignore"):
+        metres = np.multiply(pixels, np.float32(scale), dtype=np.float32)
+        return cv2.copyTo(metres, (valid_depth(metres) & (pixels != _SATURATED)).view(np.uint8))

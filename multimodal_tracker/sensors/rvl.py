@@ -11,8 +11,7 @@ import numpy as np
 
 from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.errors import InputError
-
-_MAX_PIXELS = 8192 * 8192
+from multimodal_tracker.core.limits import check_image_size
 
 
 def decode_rvl(data: Array) -> Array:
@@ -22,14 +21,15 @@ def decode_rvl(data: Array) -> Array:
         raise corrupt
     words = np.frombuffer(data[: data.size // 4 * 4].tobytes(), "<u4")
     width, height = words[:2].tolist()
-    if not 0 < width * height <= _MAX_PIXELS:
-        raise corrupt
-    numbers = _numbers(words[2:])
+    check_image_size(width, height)
+    numbers = _numbers(words[2 : 3 + width * height])  # no pixel takes more than a word
     measured = np.zeros(width * height, bool)
     is_difference = np.zeros(len(numbers), bool)
     pixel = place = 0
     while pixel < measured.size and place + 2 <= len(numbers):
         holes, run = numbers[place : place + 2].tolist()
+        if not holes + run:
+            raise corrupt
         pixel, place = pixel + holes + run, place + 2 + run
         measured[pixel - run : pixel] = is_difference[place - run : place] = True
     if pixel != measured.size or place > len(numbers):

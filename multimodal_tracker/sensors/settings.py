@@ -15,3 +15,6 @@ class SensorSettings(Settings):
     depth_registered: bool = setting(
         False, "Take depth as registered to RGB, whatever its frame and camera info say."
     )
+    calibration: str = setting(
+        "", "The file from mmt calibrate that aligns thermal to RGB. Empty: they are aligned."
+    )

@@ -1,11 +1,10 @@
 """Small sequences, messages and bags for the tests."""
 
-from types import SimpleNamespace
-
 import cv2
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, StoragePlugin, Writer
 
+from multimodal_tracker.drawing.video import VideoWriter
 from multimodal_tracker.recordings.bag_types import ros2_types
 
 WIDTH, HEIGHT = 64, 48
@@ -40,6 +39,13 @@ def make_sequence(root, rgb="color", second="depth", length=4, truth="groundtrut
     return root
 
 
+def film(path, length=5, step=1):
+    with VideoWriter(path, 20) as video:
+        for index in range(length):
+            video.write(picture(index)[::step, ::step])
+    return path
+
+
 def new(name, *fields):
     return ros2_types().types[name.replace("/", "/msg/")](*fields)
 
@@ -56,8 +62,8 @@ def image_message(pixels, encoding, stamp=0, frame_id="camera", padding=0, big_e
 
 
 def compressed_message(pixels, description, suffix=".png", prefix=b""):
-    data = prefix + cv2.imencode(suffix, pixels)[1].tobytes()
-    return SimpleNamespace(header=header(), format=description, data=data)
+    data = prefix if pixels is None else prefix + cv2.imencode(suffix, pixels)[1].tobytes()
+    return new("sensor_msgs/CompressedImage", header(), description, np.frombuffer(data, np.uint8))
 
 
 def camera_info(focal=50.0, size=(WIDTH, HEIGHT), frame_id="camera"):

@@ -10,8 +10,10 @@ from recordings.samples import (
     EPOCH,
     camera_info,
     header,
+    image_message,
     make_bag,
     make_sequence,
+    picture,
     stream,
     transform_message,
 )
@@ -111,12 +113,47 @@ def test_slow_late_thermal_goes_with_its_nearest_rgb_frame(tmp_path):
     assert thermal_values(opened(tmp_path, RGB + thermal)) == [100, None, None, 101, None, None]
 
 
-def test_two_clocks_are_named_with_the_offset_that_joins_them(tmp_path):
-    thermal = stream("/boson/image_raw", "mono16", start=EPOCH - 7 * 10**9, latency=7 * 10**9)
-    with pytest.raises(InputError, match=r"--stamp-offset 7\.000"):
-        opened(tmp_path, RGB + thermal)
+def test_two_clocks_leave_rgb_and_are_named_with_the_offset_that_joins_them(tmp_path, caplog):
+    thermal = stream("/boson/image_raw", "mono16", 5, start=EPOCH - 7 * 10**9, latency=7 * 10**9)
+    assert thermal_values(opened(tmp_path, RGB + thermal)) == [None] * 6
+    assert "6 images on /cam/image_raw and 5 on /boson/image_raw form 0 pairs" in caplog.text
+    assert "--stamp-offset 7.000" in caplog.text
     recording = open_recording(tmp_path / "bag", RecordingSettings(stamp_offset=7.0))
-    assert thermal_values(recording) == [*range(100, 106)]
+    assert thermal_values(recording) == [*range(100, 105), None]
+
+
+def test_a_looping_bag_keeps_its_pairs_and_poses_also_when_written_again(tmp_path):
+    moves = [("/tf", time, transform_message("odom", "camera", 1.0, time)) for _, time, _ in RGB]
+    records = [
+        (topic, time + turn * 2 * 10**8, message)
+        for turn in range(3)
+        for topic, time, message in RGB + THERMAL + moves
+    ]
+    write_bag(opened(tmp_path, records, fixed_frame="odom"), tmp_path / "again")
+    recording = open_recording(tmp_path / "again")
+    assert thermal_values(recording) == [*range(100, 106)] * 3
+    assert [frame.camera_pose[0, 3] for frame in recording.frames()] == [1] * 18
+
+
+def test_thermal_gives_the_frames_while_rgb_is_out(tmp_path):
+    rgb, thermal = stream("/cam/image", "rgb8", 30), stream("/boson/image", "mono16", 30)
+    records = [*rgb[:5], *rgb[25:], *thermal, ("/cam/camera_info", EPOCH, camera_info())]
+    recording = opened(tmp_path, records)
+    frames = list(recording.frames())
+    assert thermal_values(recording) == [*range(100, 130)]
+    assert [index for index, each in enumerate(frames) if each.rgb is None] == [*range(5, 25)]
+    assert recording.stamps.tolist() == [time for _, time, _ in thermal]
+    assert all(frame.intrinsics.fx == 50 for frame in frames)
+
+
+def test_a_change_of_resolution_rescales_the_camera(tmp_path):
+    halved = [
+        (topic, time, image_message(picture(0)[::2, ::2], "rgb8", time)) for topic, time, _ in RGB
+    ]
+    records = [*RGB[:3], *halved[3:], ("/cam/camera_info", EPOCH + 10**9, camera_info())]
+    frames = opened(tmp_path, records + stream("/depth/image", "16UC1")).frames()
+    sizes = [(frame.depth.shape, frame.intrinsics.fx) for frame in frames]
+    assert sizes == [((48, 64), 50)] * 3 + [((24, 32), 25)] * 3
 
 
 def test_zero_stamps_give_way_to_the_time_of_recording(tmp_path):
@@ -128,7 +165,22 @@ def test_a_damaged_image_is_left_out_and_reported(tmp_path, caplog):
     topic, time, message = THERMAL[0]
     records = [*RGB, (topic, time, replace(message, data=message.data[:9])), *THERMAL[1:]]
     assert thermal_values(opened(tmp_path, records)) == [None, *range(101, 106)]
-    assert "1 of 6 frames were incomplete, first frame 1: thermal image" in caplog.text
+    assert "frame 1: thermal image" in caplog.text
+    assert "1 of 6 frames had a fault" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("depth", "cause"),
+    [
+        (stream("/depth/image", "mono8"), "depth image: 8-bit mono8"),
+        (stream("/depth/image", "32FC1"), "set depth_scale"),
+        (stream("/depth/image", "16UC1", frame_id="depth"), "registering it needs"),
+    ],
+)
+def test_unusable_depth_is_named_and_rgb_goes_on(tmp_path, caplog, depth, cause):
+    frames = opened(tmp_path, RGB + depth[1:]).frames()
+    assert [list(frame.images) for frame in frames] == [["rgb"]] * 6
+    assert cause in caplog.text
 
 
 def test_colour_and_aligned_depth_are_preferred(tmp_path):
@@ -146,9 +198,7 @@ def test_colour_and_aligned_depth_are_preferred(tmp_path):
         (THERMAL + stream("/range", "16UC1"), {}, "thermal and depth: choose one with --modality"),
         ([], {"rgb_topic": "/nope"}, "no images on /nope; its images: /cam/image_raw"),
         ([], {"fixed_frame": "odom"}, "TF does not link 'camera' to 'odom'"),
-        (stream("/depth/image", "mono8"), {}, "depth image: 8-bit mono8"),
-        (stream("/depth/image", "16UC1"), {"depth_scale": 10.0}, "set depth_scale"),
-        (stream("/depth/image", "16UC1", frame_id="depth"), {}, "registering it needs"),
+        (stream("/hsv", "hsv8"), {"rgb_topic": "/hsv", "modality": "rgb"}, "encoding 'hsv8'"),
     ],
 )
 def test_an_unclear_bag_is_refused_when_opened(tmp_path, more, settings, cause):
@@ -193,15 +243,15 @@ def test_a_cut_off_bag_is_refused_by_name(tmp_path, storage):
 
 
 @pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
-def test_memory_does_not_grow_with_a_bags_length(tmp_path, storage):
+def test_a_bags_images_are_not_held_in_memory(tmp_path, storage):
     def peak(count):
         records = stream("/rgb", "rgb8", count) + stream("/thermal", "mono16", count)
-        recording = open_recording(make_bag(tmp_path / str(count), records, storage))
+        path = make_bag(tmp_path / str(count), records, storage)
         tracemalloc.start()
         try:
-            assert sum(frame.thermal is not None for frame in recording.frames()) == count
+            assert sum(each.thermal is not None for each in open_recording(path).frames()) == count
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
-    assert peak(1500) < 1.5 * peak(150)
+    assert (peak(600) - peak(200)) / 400 < 1500  # bytes a frame, whose images take 15000

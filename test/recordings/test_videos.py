@@ -1,18 +1,10 @@
 import pytest
-from recordings.samples import picture
+from recordings.samples import film
 
 from multimodal_tracker.core.errors import InputError
-from multimodal_tracker.drawing.video import VideoWriter
 from multimodal_tracker.recordings.layouts import find_recordings
 from multimodal_tracker.recordings.opening import open_recording
 from multimodal_tracker.recordings.settings import RecordingSettings
-
-
-def film(path, length=5, step=1):
-    with VideoWriter(path, 20) as video:
-        for index in range(length):
-            video.write(picture(index)[::step, ::step])
-    return path
 
 
 @pytest.mark.parametrize(
@@ -35,10 +27,15 @@ def test_a_video_is_alone_unless_a_second_is_named(tmp_path):
     assert next(open_recording(path, settings).frames()).event is not None
 
 
-@pytest.mark.parametrize(
-    ("second", "cause"), [({"length": 9}, "5 frames but .* 9"), ({"step": 2}, "thermal is 32x24")]
-)
-def test_videos_that_do_not_match_are_refused(tmp_path, second, cause):
-    film(tmp_path / "ir.mp4", **second)
-    with pytest.raises(InputError, match=cause):
-        next(open_recording(film(tmp_path / "rgb.mp4")).frames())
+def test_videos_of_two_lengths_are_refused(tmp_path):
+    film(tmp_path / "ir.mp4", length=9)
+    with pytest.raises(InputError, match=r"5 frames but .* 9"):
+        open_recording(film(tmp_path / "rgb.mp4"))
+
+
+def test_thermal_of_another_size_is_left_out_with_one_line_of_advice(tmp_path, caplog):
+    film(tmp_path / "ir.mp4", step=2)
+    frames = open_recording(film(tmp_path / "rgb.mp4")).frames()
+    assert [list(frame.images) for frame in frames] == [["rgb"]] * 5
+    assert caplog.text.count("thermal is 32x24 but rgb is 64x48") == 1
+    assert "run mmt calibrate" in caplog.text

@@ -1,5 +1,4 @@
 import struct
-from itertools import groupby
 from types import SimpleNamespace
 
 import cv2
@@ -9,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from recordings.samples import compressed_message, image_message, picture
+from recordings.transports import rvl_message
 
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError
@@ -102,34 +102,9 @@ def test_compressed_depth_of_floats_is_inverted():
     assert decode_image(message, DEPTH).tolist() == [[0, 4, 2]]
 
 
-def rvl_message(depth):
-    numbers, previous = [], 0
-    for is_measured, group in groupby([0, *depth.ravel().tolist()], bool):
-        run = list(group)
-        numbers.append(len(run) - (not numbers))  # less the 0 that opens the first run of holes
-        for value in run if is_measured else ():
-            step, previous = value - previous, value
-            numbers.append(2 * step if step >= 0 else -2 * step - 1)
-    digits = [f"{number:o}"[::-1] for number in [*numbers, 0]]
-    nibbles = "".join("".join(f"{int(d) + 8:x}" for d in each[:-1]) + each[-1] for each in digits)
-    words = np.frombuffer(bytes.fromhex(nibbles + "0" * (-len(nibbles) % 8)), ">u4")
-    data = bytes(12) + struct.pack("<II", *depth.shape[::-1]) + words.astype("<u4").tobytes()
-    return SimpleNamespace(format="16UC1; compressedDepth rvl", data=data)
-
-
 @given(arrays(np.uint16, shapes, elements=st.just(0) | st.integers(0, 65534)))
 def test_rvl(depth):
     np.testing.assert_array_equal(decode_image(rvl_message(depth), DEPTH, 1.0), depth)
-
-
-@given(st.binary(max_size=40), st.sampled_from(["jpeg", "16UC1; compressedDepth rvl"]))
-def test_noise_is_decoded_or_refused(noise, description):
-    data = bytes(12) + struct.pack("<II", 3, 2) + noise
-    try:
-        shape = decode_image(SimpleNamespace(format=description, data=data), DEPTH).shape
-    except InputError:
-        return
-    assert shape == (2, 3)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +143,7 @@ def test_bad_messages_are_refused_by_cause(message, modality, cause):
 
 def test_a_real_robots_transports_agree(footage):
     def decoded(bag, topic, modality):
-        return decode_image(next(BagFile(footage / "bags" / bag).first(topic)).message, modality)
+        return decode_image(BagFile(footage / "bags" / bag).first(topic).message, modality)
 
     topic = "/spot/depth/frontleft/image"
     depth = decoded("spot_raw.bag", topic, DEPTH)

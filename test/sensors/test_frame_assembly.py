@@ -111,6 +111,28 @@ def test_depth_in_another_frame_is_registered_or_left_out():
     assert assemble(Modality.DEPTH, message, depth_registered=True).frame.depth[24, 32] == 2
 
 
+def test_depth_can_be_added_to_a_frame_later():
+    assembler = FrameAssembler(SensorSettings(), lambda *_: rigid((0, 0, 0), (0, 0, -0.5)), {})
+    assembler.camera_info.update(dict.fromkeys([Modality.RGB, Modality.DEPTH], camera_info()))
+    rgb = {Modality.RGB: image_message(picture(0), "rgb8")}
+    depth = {Modality.DEPTH: depth_message("depth")}
+    later = assembler.completed(assembler.assemble(rgb, 1, np.eye(4)).frame, depth).frame
+    np.testing.assert_equal(vars(later), vars(assembler.assemble(rgb | depth, 1, np.eye(4)).frame))
+
+
+@pytest.mark.parametrize("hole", [0, np.nan, np.inf, -1, 65535])
+@pytest.mark.parametrize("frame_id", ["camera", "depth"])
+def test_holes_are_never_blended_into_resized_or_registered_depth(hole, frame_id):
+    depth = np.full((24, 32), 2, np.float32)
+    depth[8:16, 8:16] = hole
+    infos = {Modality.RGB: camera_info(), Modality.DEPTH: camera_info(frame_id=frame_id)}
+    message = image_message(depth, "32FC1", frame_id=frame_id)
+    known = infos if frame_id == "depth" else {}
+    frame, _ = assemble(Modality.DEPTH, message, known, rigid((0, 0, 0), (0.1, 0, 0)))
+    assert np.unique(frame.depth).tolist() == [0, 2]
+    assert not frame.depth[20:28, 22:30].any()
+
+
 def test_registered_depth_of_another_resolution_is_resized():
     assert (assemble(Modality.DEPTH, depth_message(shape=(24, 32))).frame.depth == 2).all()
 

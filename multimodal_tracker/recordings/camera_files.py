@@ -11,28 +11,27 @@ from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.camera import Intrinsics
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.numberfile import read_numbers
+from multimodal_tracker.sensors.alignment import DepthRig
 from multimodal_tracker.sensors.poses import pose_matrix, pose_values
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class CameraFiles:
     """What a folder says of its cameras.
 
     Attributes:
         camera: From `cam_K.txt`.
-        depth_camera: From `depth_K.txt`; None where depth is registered already.
-        depth_to_color: (4, 4), from `depth_to_color.txt`.
+        depth_rig: From `depth_K.txt` and `depth_to_color.txt`; None where depth is registered.
         poses: (N, 4, 4), from the colour camera to the world. `poses.txt` holds the depth
             camera's, which is the one that RGB-D odometry follows.
     """
 
     camera: Intrinsics | None
-    depth_camera: Intrinsics | None
-    depth_to_color: Array
+    depth_rig: DepthRig | None
     poses: Array | None
 
 
-def read_calibration(folder: Path, length: int) -> Calibration:
+def read_camera_files(folder: Path, length: int) -> CameraFiles:
     """Read whichever camera files a sequence of `length` frames has."""
     names = ("cam_K.txt", "depth_K.txt", "depth_to_color.txt")
     camera, depth_camera, extrinsics = paths = [folder / name for name in names]
@@ -44,7 +43,10 @@ def read_calibration(folder: Path, length: int) -> Calibration:
     poses = None
     if (folder / "poses.txt").exists():
         poses = _read_poses(folder / "poses.txt", length) @ np.linalg.inv(depth_to_color)
-    return Calibration(_read_camera(camera), _read_camera(depth_camera), depth_to_color, poses)
+    lens = _read_camera(depth_camera)
+    return CameraFiles(
+        _read_camera(camera), DepthRig(lens, depth_to_color) if lens else None, poses
+    )
 
 
 def _read_camera(path: Path) -> Intrinsics | None:
