@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from itertools import product
 
 import cv2
 import numpy as np
@@ -24,9 +26,20 @@ _MASK_OPACITY = 0.22
 _SIZE_WITHOUT_IMAGES = Size(320, 240)
 
 
-def draw_debug_image(frame: Frame, track: Track | None, modality: Modality) -> Array:
-    """One panel for each stream, at the frame's size, as uint8 RGB. No track means idle."""
+def draw_debug_image(
+    frame: Frame, track: Track | None, modality: Modality, named: Mapping[str, Track] | None = None
+) -> Array:
+    """One panel for each stream, at the frame's size, as uint8 RGB. No track means idle.
+
+    `named` are drawn too, each with its name on its box; `track` may be one of them.
+    """
     panels = [_panel(frame, track, stream) for stream in _streams(modality)]
+    for panel, (name, each) in product(panels, (named or {}).items()):
+        if each is not track:
+            _draw_track(panel, each)
+        if each.box is not None:
+            corner = each.box.x / panel.shape[1], each.box.y / panel.shape[0]
+            draw_label(panel, name, corner, DARK, _COLOURS[each.status])
     if track is None:
         draw_label(panels[0], "idle: click a target", (0, 1))
     else:
@@ -55,10 +68,7 @@ def _panel(frame: Frame, track: Track | None, stream: Modality) -> Array:
     else:
         panel = coloured(image, stream)
     if track is not None:
-        if track.mask is not None:
-            _draw_mask(panel, track.mask, _COLOURS[track.status])
-        if track.box is not None:
-            _draw_box(panel, track.box, _COLOURS[track.status])
+        _draw_track(panel, track)
     if image is None:
         draw_label(panel, f"no {stream} image", (0.5, 0.5))
     elif track is not None and track.streams and stream not in track.streams:
@@ -73,6 +83,13 @@ def _summary(track: Track) -> str:
         return f"lost for {track.unseen_for:.1f} s"
     distance = "" if track.position is None else f"  {math.hypot(*track.position):.1f} m"
     return f"{track.status} {track.score:.2f}{distance}"
+
+
+def _draw_track(panel: Array, track: Track) -> None:
+    if track.mask is not None:
+        _draw_mask(panel, track.mask, _COLOURS[track.status])
+    if track.box is not None:
+        _draw_box(panel, track.box, _COLOURS[track.status])
 
 
 def _draw_mask(panel: Array, mask: Mask, colour: Colour) -> None:
