@@ -1,54 +1,55 @@
-# Every parameter of the tracker, at its default. Copy this file, and pass it as params_file:=...
-# Launch arguments of the same names override it.
+# Every parameter of the tracker, at its default. Written by `python -m tools.write_reference`.
+# Copy this file, and pass it as params_file:=... Launch arguments override it.
 /**:
   ros__parameters:
-    # --- The model. These are read when the node is configured.
+
+    # --- Read when the node is configured
     # fast, accurate, or auto: accurate on a GPU that keeps up.
-    model: auto
-    # The stream to use beside RGB: rgb (none), thermal, depth or event.
-    modality: rgb
-    # A folder with model.safetensors, or that file. Empty: the Hugging Face hub's.
+    model: "auto"
+    # The stream to use beside RGB. One of rgb, thermal, depth, event.
+    modality: "rgb"
+    # A folder with model.safetensors, or that file. Empty: the hub's.
     weights: ""
     # auto, cpu, cuda or cuda:N.
-    device: auto
-    # auto, eager, onnx or cuda-graph. auto: a CUDA graph on a GPU, else ONNX Runtime.
-    backend: auto
-    # CPU threads for the network. 0: the runtime's choice. Leave some to the rest of the robot.
+    device: "auto"
+    # How the network runs. auto: a CUDA graph on a GPU, else ONNX Runtime. One of auto, eager,
+    # onnx, cuda-graph.
+    backend: "auto"
+    # CPU threads for the network. 0: the runtime's choice. From 0 to 256.
     threads: 0
-    # How older templates are drawn from memory: uniform, last or top.
-    sampling: uniform
-    # Seconds for which an unseen target is predicted before it is lost.
+    # How older templates are drawn from memory. One of uniform, last, top.
+    sampling: "uniform"
+    # Seconds for which an unseen target is predicted before it is lost. From 0 to 10.
     max_coast: 0.5
 
-    # Configure and activate without a lifecycle manager.
-    autostart: true
-
-    # --- The target. These two can be set while the node runs.
-    # "X,Y,W,H" in pixels: the target on the first image.
-    target_box: ""
-    # While idle, follow the most central box of this class_id on the topic `detections`.
-    target_class: ""
-
-    # --- The cameras. These and the rest are read when the node is activated.
-    # Queue frames and track each, instead of only the newest. For bags.
-    every_frame: false
-    # Seconds by which a pair's stamps may differ. 0: half the faster stream's period.
-    slop: 0.0
-    # Seconds added to the second stream's stamps. /diagnostics shows the skew to cancel.
-    stamp_offset: 0.0
-    # Seconds of silence after which one stream goes on without the other.
-    stream_timeout: 0.5
-    # Metres per depth unit. 0: millimetres for integers, metres for floats.
+    # --- Read when the node is activated
+    # Metres per depth unit. 0: millimetres for integers, metres for floats. From 0 to 1000.
     depth_scale: 0.0
     # Take depth as registered to RGB, whatever its frame and camera info say.
     depth_registered: false
-
-    # --- The outputs.
-    # The frame of odometry, TF and the trail; odom on a robot that moves. Empty: the camera's.
+    # The file from mmt calibrate that aligns thermal to RGB. Empty: they are aligned.
+    calibration: ""
+    # Configure and activate without a lifecycle manager.
+    autostart: true
+    # Run the network on every frame, however late. For bags.
+    every_frame: false
+    # Seconds by which a pair's stamps may differ. 0: half a frame period. From 0 to 1.
+    slop: 0.0
+    # Seconds added to the second stream's stamps. From -4e+09 to 4e+09.
+    stamp_offset: 0.0
+    # Seconds of silence after which one stream goes on without the other. From 0.01 to 60.
+    stream_timeout: 0.5
+    # The frame of odometry, TF and trails; odom on a robot that moves. Empty: the camera's.
     fixed_frame: ""
     # The target's TF frame. Empty: publish no TF.
-    target_frame: target
-    # About the most points in a published cloud.
+    target_frame: "target"
+    # About the most points in a published cloud. From 1 to 1e+07.
     cloud_points: 20000
-    # How many past positions the trail shows.
+    # How many past positions the trail shows. From 0 to 10000.
     trail_length: 150
+
+    # --- Can be set at any time
+    # X,Y,W,H in pixels: the target on the first image.
+    target_box: ""
+    # While idle, follow the most central detection of this class.
+    target_class: ""

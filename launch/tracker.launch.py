@@ -1,10 +1,9 @@
-"""The tracker on live cameras: ros2 launch multimodal_tracker tracker.launch.py modality:=depth"""
+"""The tracker on cameras: ros2 launch multimodal_tracker tracker.launch.py camera:=realsense"""
 
 from __future__ import annotations
 
 import os
 import posixpath
-import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -22,41 +21,24 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from multimodal_tracker.core.settings import TrackerSettings
-from multimodal_tracker.ros.settings import NodeSettings
+from multimodal_tracker.ros.arguments import ARGUMENTS, SETTINGS, input_topics, with_camera
 
 CONFIG = Path(__file__).resolve().parents[1] / "config"
-SETTINGS = [*TrackerSettings.describe(), *NodeSettings.describe()]
-STREAMS = ("rgb", "thermal", "depth", "event")
-IMAGE = "An Image or CompressedImage topic."
-ARGUMENTS = {
-    "namespace": ("", "The node's namespace."),
-    "params_file": (str(CONFIG / "tracker.yaml"), "Parameters. Launch arguments override them."),
-    "use_sim_time": ("", "Take the time from /clock."),
-    "log_level": ("info", "debug, info, warn, error or fatal."),
-    "rviz": ("false", "Start RViz."),
-    "record": ("false", "Record the images, camera info, TF and targets to a bag."),
-    "record_path": ("", "The new bag's folder. Empty: tracker_DATE_TIME."),
-    **{f"{stream}_topic": (f"{stream}/image", IMAGE) for stream in STREAMS},
-    "rgb_info_topic": ("", "Empty: camera_info beside rgb_topic."),
-    "depth_info_topic": ("", "Empty: camera_info beside depth_topic."),
-    "detections_topic": ("detections", "A detector's Detection2DArray, for target_class."),
-    # Empty, so that only what the user gives overrides the parameter file.
-    **{each.name: ("", each.description) for each in SETTINGS},
-}
 
 
 def generate_launch_description() -> LaunchDescription:
+    # Empty, so that only what the user gives overrides the parameter file.
+    parameters = {each.name: ("", each.description) for each in SETTINGS}
     arguments = [
         DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in ARGUMENTS.items()
+        for name, (default, description) in (ARGUMENTS | parameters).items()
     ]
     return LaunchDescription([*arguments, OpaqueFunction(function=actions)])
 
 
 def actions(context: LaunchContext) -> list[Any]:
-    given = context.launch_configurations
-    params_file = Path(given["params_file"]).expanduser()
+    given = with_camera(context.launch_configurations)
+    params_file = Path(given["params_file"] or CONFIG / "tracker.yaml").expanduser()
     if not params_file.is_file():
         raise FileNotFoundError(f"params_file {params_file} does not exist")
     namespace = "/" + given["namespace"].strip("/")
@@ -110,15 +92,6 @@ def overrides(given: dict[str, str]) -> dict[str, Any]:
         for each in SETTINGS
         if given[each.name]
     }
-
-
-def input_topics(given: dict[str, str]) -> dict[str, str]:
-    topics = {f"{stream}/image": given[f"{stream}_topic"] for stream in STREAMS}
-    for stream in ("rgb", "depth"):
-        image = re.sub(r"/compressed(Depth)?$", "", given[f"{stream}_topic"])
-        beside = posixpath.join(posixpath.dirname(image), "camera_info")
-        topics[f"{stream}/camera_info"] = given[f"{stream}_info_topic"] or beside
-    return topics | {"detections": given["detections_topic"]}
 
 
 def record_command(given: dict[str, str], namespace: str, topics: dict[str, str]) -> list[str]:

@@ -14,7 +14,7 @@ from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.cloud import cloud_in_region
 from multimodal_tracker.drawing.debug_image import draw_debug_image
-from multimodal_tracker.ros.follower import Result
+from multimodal_tracker.ros.result import Result
 
 # Distributions build cv_bridge for NumPy 1, and under NumPy 2 even importing it can fail.
 _BRIDGE = None
@@ -41,27 +41,32 @@ def image_message(header: Header, pixels: Array, encoding: str) -> Image:
 
 
 def debug_image(result: Result, modality: Modality) -> Image:
-    header, frame = result.view
-    return image_message(header, draw_debug_image(frame, result.track, modality), "rgb8")
+    frame = result.view.frame
+    tracks = {each.target.id: each.with_mask(frame.size) for each in result.findings}
+    oldest = next(iter(tracks.values()), None)
+    pixels = draw_debug_image(frame, oldest, modality, tracks if len(tracks) > 1 else None)
+    return image_message(result.view.header, pixels, "rgb8")
 
 
 def mask_image(result: Result) -> Image | None:
-    """255 on the target; all 0 unless it is being tracked."""
-    header, frame = result.view
+    """255 on the oldest target, 254 on the next, and so on; 0 unless they are being tracked."""
+    frame = result.view.frame
     if not frame.images:
         return None
     pixels = np.zeros(frame.size[::-1], np.uint8)
-    if result.track is not None and result.track.mask is not None:
-        pixels[result.track.mask] = 255
-    return image_message(header, pixels, "mono8")
+    for index, finding in enumerate(result.findings):
+        if (mask := finding.with_mask(frame.size).mask) is not None:
+            pixels[mask] = 255 - index
+    return image_message(result.view.header, pixels, "mono8")
 
 
 def cloud(result: Result, max_points: int) -> PointCloud2 | None:
-    """The coloured points of the search region or, to pick a target from, of the whole scene."""
-    header, frame = result.view
+    """The coloured points of a lone target's search region, or else of the whole scene."""
+    header, frame = result.view.header, result.view.frame
     if frame.depth is None or frame.intrinsics is None:
         return None
-    region = (result.track and result.track.search_region) or Box(0, 0, *frame.size)
+    region = result.findings[0].track.search_region if len(result.findings) == 1 else None
+    region = region or Box(0, 0, *frame.size)
     points, rows, columns = cloud_in_region(frame.depth, frame.intrinsics, region, max_points)
     if not len(points):  # create_cloud cannot make an empty one
         return PointCloud2(header=header, height=1, fields=_FIELDS, point_step=16)

@@ -15,12 +15,12 @@ from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.ros import targets
 from multimodal_tracker.ros.pair import Pair
 from multimodal_tracker.ros.pairing import Pairer
-from multimodal_tracker.ros.settings import NodeSettings, parse_box
+from multimodal_tracker.ros.settings import QUEUE_LENGTH, NodeSettings, parse_box
 from multimodal_tracker.ros.subscription import MatchingSubscription
-from multimodal_tracker.ros.timeline import QUEUE_LENGTH
 from multimodal_tracker.sensors.assembly import TransformLookup
 
 _LIVE_DEPTH = 5
+_LISTED_CLASSES = 8
 
 
 class CameraInputs:
@@ -79,6 +79,8 @@ class TargetInputs:
     ) -> None:
         self._node, self._request = node, request
         self._detector: MatchingSubscription | None = None
+        self._wanted = ""
+        self._classes: set[str] = set()
         self._subscriptions = [
             self._subscribe(Detection2D, "~/target", targets.from_detection),
             self._subscribe(
@@ -97,9 +99,11 @@ class TargetInputs:
         """Subscribe only while a class is wanted: some detectors run only for a subscriber."""
 
         def on_detections(array: Detection2DArray) -> None:
+            self._classes = set(map(targets.class_of, array.detections))
             if (request := targets.from_detector(array, name)) is not None:
                 self._request(request)
 
+        self._wanted = name
         if self._detector is not None:
             self._detector.close()
             self._detector = None
@@ -108,12 +112,20 @@ class TargetInputs:
                 self._node, "detections", [Detection2DArray], on_detections, 1
             )
 
-    def poll(self) -> str:
-        """Keep up with the detector's publisher, and say what is wrong with it, if anything."""
+    def poll(self) -> None:
+        if self._detector is not None:
+            self._detector.match()
+
+    @property
+    def advice(self) -> str:
+        """Why there is no target, and how to get one."""
         if self._detector is None:
-            return ""
-        self._detector.match()
-        return self._detector.problem
+            topic = self._subscriptions[0].topic_name
+            return f"no target; run select_target, set target_box, or publish a box on {topic}"
+        seen = ", ".join(map(repr, sorted(self._classes)[:_LISTED_CLASSES])) or "nothing"
+        return self._detector.explain("detections_topic") or (
+            f"target_class is {self._wanted!r}, but {self._detector.topic} last showed {seen}"
+        )
 
     def close(self) -> None:
         self.set_class("")
@@ -122,5 +134,5 @@ class TargetInputs:
 
     def _subscribe(self, kind: Any, topic: str, convert: Callable[[Any], targets.Request]) -> Any:
         return self._node.create_subscription(
-            kind, topic, lambda message: self._request(convert(message)), 10
+            kind, topic, lambda message: self._request(convert(message)), QUEUE_LENGTH
         )

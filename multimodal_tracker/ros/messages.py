@@ -22,8 +22,8 @@ from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.camera import transform_points
 from multimodal_tracker.core.track import Status, Track
-from multimodal_tracker.ros.follower import Result
 from multimodal_tracker.ros.geometry import pose_message, vector_message
+from multimodal_tracker.ros.result import Finding, Identity, Result
 
 _UNKNOWN_VARIANCE = 1e6
 
@@ -46,44 +46,55 @@ def detection_of(header: Header, box: Box) -> Detection2D:
 
 
 def detections_2d(result: Result) -> Detection2DArray:
-    header, track = result.view.header, result.track
-    if track is None or track.box is None:
-        return Detection2DArray(header=header)
-    detection = detection_of(header, track.box)
-    detection.id, detection.results = str(result.target.number), [_hypothesis(result, track)]
-    return Detection2DArray(header=header, detections=[detection])
+    array = Detection2DArray(header=result.view.header)
+    for target, track, _ in result.findings:
+        if track.box is not None:
+            detection = detection_of(array.header, track.box)
+            detection.id, detection.results = target.id, [_hypothesis(target, track)]
+            array.detections.append(detection)
+    return array
 
 
 def detections_3d(result: Result) -> Detection3DArray:
     """A target with a position but no oriented box gets a box of no size."""
-    header, track = result.view.header, result.track
-    if track is None or track.position is None:
-        return Detection3DArray(header=header)
-    results = [_hypothesis(result, track)]
-    detection = Detection3D(header=header, id=str(result.target.number), results=results)
-    if track.box3d is None:
-        detection.bbox.center = pose_message(track.position)
-    else:
-        detection.bbox.center = pose_message(track.box3d.center, track.box3d.rotation)
-        detection.bbox.size = vector_message(track.box3d.extent)
-    return Detection3DArray(header=header, detections=[detection])
+    array = Detection3DArray(header=result.view.header)
+    for target, track, _ in result.findings:
+        if track.position is None:
+            continue
+        results = [_hypothesis(target, track)]
+        detection = Detection3D(header=array.header, id=target.id, results=results)
+        if track.box3d is None:
+            detection.bbox.center = pose_message(track.position)
+        else:
+            detection.bbox.center = pose_message(track.box3d.center, track.box3d.rotation)
+            detection.bbox.size = vector_message(track.box3d.extent)
+        array.detections.append(detection)
+    return array
 
 
 def status(result: Result) -> DiagnosticArray:
-    track = result.track
-    values: dict[str, object] = {
+    values = {
         "image_width": result.view.frame.size.width,
         "processing_ms": f"{1000 * result.seconds:.1f}",
+        "latency_ms": f"{1000 * result.latency:.1f}",
     }
-    if track is not None:
-        values["id"] = result.target.number
-        values["score"] = f"{track.score:.6f}"
-        values["unseen_for"] = f"{track.unseen_for:.3f}"
-        values["streams"] = ",".join(map(str, track.streams))
-    is_well = track is None or track.status is Status.TRACKING
-    level = DiagnosticStatus.OK if is_well else DiagnosticStatus.WARN
-    entry = diagnostic_status("target", level, result.state, values)
-    return DiagnosticArray(header=result.view.header, status=[entry])
+    entries = [_target_status(each, values) for each in result.findings]
+    entries = entries or [diagnostic_status("target", DiagnosticStatus.OK, "idle", values)]
+    return DiagnosticArray(header=result.view.header, status=entries)
+
+
+def _target_status(finding: Finding, shared: Mapping[str, object]) -> DiagnosticStatus:
+    track = finding.track
+    values = {
+        "id": finding.target.id,
+        "score": f"{track.score:.6f}",
+        "unseen_for": f"{track.unseen_for:.3f}",
+        "streams": ",".join(map(str, track.streams)),
+        "source": "carried" if finding.is_carried else "network",
+        **shared,
+    }
+    level = DiagnosticStatus.OK if track.status is Status.TRACKING else DiagnosticStatus.WARN
+    return diagnostic_status(finding.target.frame("target"), level, str(track.status), values)
 
 
 def diagnostic_status(
@@ -98,28 +109,33 @@ def values_of(entry: DiagnosticStatus) -> dict[str, str]:
 
 
 def bearing(result: Result) -> Vector3Stamped | None:
-    """The unit vector towards the box's centre, in the optical frame."""
-    intrinsics, track = result.view.frame.intrinsics, result.track
-    if intrinsics is None or track is None or track.box is None:
+    """The unit vector towards the centre of the oldest target's box, in the optical frame."""
+    intrinsics = result.view.frame.intrinsics
+    box = result.findings[0].track.box if result.findings else None
+    if intrinsics is None or box is None:
         return None
-    ray = intrinsics.back_project(np.array([track.box.center]) - 0.5, np.ones(1))[0]
+    ray = intrinsics.back_project(np.array([box.center]) - 0.5, np.ones(1))[0]
     vector = vector_message(ray / np.linalg.norm(ray))
     return Vector3Stamped(header=result.view.header, vector=vector)
 
 
-def motion_in(fixed_frame: str, result: Result) -> Motion | None:
-    """In the fixed frame, or the camera's if none is named. None without a position or a pose."""
-    header, track = result.view.header, result.track
+def motions_in(fixed_frame: str, result: Result) -> dict[Identity, Motion]:
+    """Of the targets with a position: in the fixed frame, or the camera's if none is named."""
+    header = result.view.header
     pose = result.view.frame.camera_pose if fixed_frame else np.eye(4)
-    if track is None or track.position is None or pose is None:
-        return None
+    if pose is None:
+        return {}
     rotation = np.kron(np.eye(2), pose[:3, :3])
-    return Motion(
-        Header(stamp=header.stamp, frame_id=fixed_frame or header.frame_id),
-        transform_points(pose, np.array(track.position)),
-        pose[:3, :3] @ (track.velocity or (0.0, 0.0, 0.0)),
-        rotation @ _covariance(track) @ rotation.T,
-    )
+    return {
+        target: Motion(
+            Header(stamp=header.stamp, frame_id=fixed_frame or header.frame_id),
+            transform_points(pose, np.array(track.position)),
+            pose[:3, :3] @ (track.velocity or (0.0, 0.0, 0.0)),
+            rotation @ _covariance(track) @ rotation.T,
+        )
+        for target, track, _ in result.findings
+        if track.position is not None
+    }
 
 
 def odometry(motion: Motion, target_frame: str) -> Odometry:
@@ -132,9 +148,9 @@ def odometry(motion: Motion, target_frame: str) -> Odometry:
     return message
 
 
-def _hypothesis(result: Result, track: Track) -> ObjectHypothesisWithPose:
+def _hypothesis(target: Identity, track: Track) -> ObjectHypothesisWithPose:
     message = ObjectHypothesisWithPose()
-    message.hypothesis.class_id = result.target.label or "target"
+    message.hypothesis.class_id = target.label or "target"
     message.hypothesis.score = float(track.score)
     if track.position is not None:
         message.pose.pose = pose_message(track.position)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -19,14 +20,14 @@ from multimodal_tracker.ros.messages import diagnostic_status
 from multimodal_tracker.ros.outputs import Publishers
 from multimodal_tracker.ros.parameters import declare_settings, read_settings, settings_from
 from multimodal_tracker.ros.pipeline import Pipeline
-from multimodal_tracker.ros.settings import NodeSettings
+from multimodal_tracker.ros.problems import hints
+from multimodal_tracker.ros.settings import LIVE_PARAMETERS, NodeSettings
 
 if TYPE_CHECKING:
     from multimodal_tracker.tracking.tracker import Tracker
 
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 1.0
-_LIVE_PARAMETERS = {"target_box", "target_class"}
 
 
 def load_tracker(settings: TrackerSettings) -> Tracker:
@@ -36,7 +37,7 @@ def load_tracker(settings: TrackerSettings) -> Tracker:
 
 
 class TrackerNode(LifecycleNode):
-    """Follows one target. `load` makes the tracker; `options` are those of any node."""
+    """Follows targets. `load` makes the tracker; `options` are those of any node."""
 
     def __init__(
         self, load: Callable[[TrackerSettings], Tracker] = load_tracker, **options: Any
@@ -46,12 +47,14 @@ class TrackerNode(LifecycleNode):
         self._tracker: Tracker | None = None
         self._pipeline: Pipeline | None = None
         self._failure = ""
+        self._hints = hints(self.get_logger())
         declare_settings(self, TrackerSettings)
         declare_settings(self, NodeSettings)
         self.add_on_set_parameters_callback(self._on_parameters)
         self._outlets = Publishers(self)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_service(Trigger, "~/stop", self._on_stop)
+        self._guard_change_state()
         # Simulated time stands still until a bag plays, and the node must be ready before that.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_POLL_SECONDS, self._poll, clock=steady)
@@ -77,6 +80,20 @@ class TrackerNode(LifecycleNode):
         self._clean_up()
         super().destroy_node()
 
+    def _guard_change_state(self) -> None:
+        """rclpy raises, and gives no reply, if asked by number for an impossible transition."""
+        service = next(each for each in self.services if each.srv_type is ChangeState)
+        change_state = service.callback
+
+        def guarded(request: Any, response: Any) -> Any:
+            try:
+                return change_state(request, response)
+            except RuntimeError:
+                self.get_logger().warning(f"transition {request.transition.id} is not possible now")
+                return ChangeState.Response(success=False)
+
+        service.callback = guarded
+
     def _configure(self) -> None:
         read_settings(self, NodeSettings)  # A typo should not have to wait for the model.
         settings = read_settings(self, TrackerSettings)
@@ -87,7 +104,7 @@ class TrackerNode(LifecycleNode):
     def _activate(self) -> None:
         assert self._tracker is not None
         settings = read_settings(self, NodeSettings)
-        self._pipeline = Pipeline(self, self._tracker.spawn(), settings, self._outlets)
+        self._pipeline = Pipeline(self, self._tracker, settings, self._outlets)
         self.get_logger().info("ready")
 
     def _deactivate(self) -> None:
@@ -127,7 +144,7 @@ class TrackerNode(LifecycleNode):
                         self._check_change(kind, setting.name, changes[setting.name])
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        if self._pipeline is not None and _LIVE_PARAMETERS & changes.keys():
+        if self._pipeline is not None and LIVE_PARAMETERS & changes.keys():
             settings = settings_from(NodeSettings, changes)
             if "target_box" in changes:
                 self._pipeline.targets.set_box(settings.target_box)
@@ -141,7 +158,7 @@ class TrackerNode(LifecycleNode):
         settings_from(kind, {name: value})
         if kind is TrackerSettings and self._tracker is not None:
             raise InputError(f"{name} is read when the node is configured: clean it up first")
-        if self._pipeline is not None and name not in _LIVE_PARAMETERS:
+        if self._pipeline is not None and name not in LIVE_PARAMETERS:
             raise InputError(f"{name} is read when the node is activated: deactivate it first")
 
     def _on_stop(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -156,9 +173,14 @@ class TrackerNode(LifecycleNode):
 
     def _report(self) -> None:
         values: dict[str, object] = {}
-        state = "unconfigured"
+        state = "active"
+        if self._pipeline is None:
+            state, step = (
+                ("inactive", "activate") if self._tracker else ("unconfigured", "configure")
+            )
+            state += f": it waits for ros2 lifecycle set {self.get_fully_qualified_name()} {step}"
+            self._hints.note(state)
         if self._tracker is not None:
-            state = "inactive" if self._pipeline is None else "active"
             values = vars(self._tracker.settings) | {"weights_sha256": self._tracker.weights_sha256}
         level = DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.OK
         entries = [diagnostic_status("node", level, self._failure or state, values)]

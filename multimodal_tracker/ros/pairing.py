@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from multimodal_tracker.sensors.stamps import NANOSECONDS, nanoseconds_from, to_
 
 MAX_HELD = 32
 _FIRST_SLOP = NANOSECONDS / 1000  # until a rate is known
+_LARGEST_SLOP = NANOSECONDS  # whatever wild stamps make of the rate
 _EVERY_FRAME_PATIENCE = 5.0
 
 
@@ -28,6 +30,7 @@ class _Held:
     stamp: int
     header: Header
     message: Any
+    received: float
     partner: Any = None
 
 
@@ -55,6 +58,9 @@ class Pairer:
 
     def add(self, stream: Stream, message: Any, now: float) -> None:
         stamp = to_nanoseconds(message.header.stamp)
+        stream.is_unstamped = not stamp
+        if stream.is_unstamped:
+            stamp = nanoseconds_from(now)
         if stream is self.second:
             stamp += nanoseconds_from(self._settings.stamp_offset)
         if stream.newest is not None and stamp < stream.newest:
@@ -69,7 +75,7 @@ class Pairer:
         stream.note(stamp, now)
         if abs(self._wanted_slop() / self.slop - 1) > 0.02:
             self._connect(self._wanted_slop())
-        held = _Held(stamp, Header(stamp=time_message(stamp)), message)
+        held = _Held(stamp, Header(stamp=time_message(stamp)), message, time.monotonic())
         self._held[stream].append(held)
         self._inputs[stream].signalMessage(held)
         self.advance(now)
@@ -85,7 +91,7 @@ class Pairer:
                 break
             held = rgbs.popleft()
             self._gap_start = held.stamp
-            self._release(Pair(held.stamp, held.message, held.partner))
+            self._release(Pair(held.stamp, held.received, held.message, held.partner))
 
     def _may_get_partner(self, rgb: _Held, now: float) -> bool:
         is_full = max(map(len, self._held.values())) > MAX_HELD
@@ -121,7 +127,7 @@ class Pairer:
                 return False
         held = seconds.popleft()
         if in_gap and held.stamp >= self._gap_start:
-            self._release(Pair(held.stamp, second=held.message))
+            self._release(Pair(held.stamp, held.received, second=held.message))
         return True
 
     def _on_pair(self, rgb: _Held, second: _Held) -> None:
@@ -148,7 +154,7 @@ class Pairer:
     def _restart(self) -> None:
         """After time jumps back, the old stamps would crowd the new ones out of every queue."""
         for held in self._held[self.rgb]:
-            self._release(Pair(held.stamp, held.message, held.partner))
+            self._release(Pair(held.stamp, held.received, held.message, held.partner))
         for stream, waiting in self._held.items():
             waiting.clear()
             stream.newest = stream.arrived = None
@@ -157,7 +163,8 @@ class Pairer:
 
     def _wanted_slop(self) -> float:
         # More than half a period would let frames one period apart pair.
-        return self._settings.slop * NANOSECONDS or self._period() / 2 or _FIRST_SLOP
+        measured = min(self._period() / 2, _LARGEST_SLOP)
+        return self._settings.slop * NANOSECONDS or measured or _FIRST_SLOP
 
     def _period(self) -> float:
         """The faster stream's period; 0 until RGB's is known."""

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import TYPE_CHECKING
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 
 from multimodal_tracker.core.choices import Modality
-from multimodal_tracker.ros.follower import Follower, Result
+from multimodal_tracker.ros.follower import Follower
 from multimodal_tracker.ros.health import Health
 from multimodal_tracker.ros.inputs import CameraInputs, TargetInputs
 from multimodal_tracker.ros.outputs import Outputs, Publishers
 from multimodal_tracker.ros.pair import Pair
 from multimodal_tracker.ros.problems import Problems
+from multimodal_tracker.ros.result import Result
 from multimodal_tracker.ros.settings import NodeSettings
 from multimodal_tracker.ros.timeline import Timeline
 from multimodal_tracker.ros.transforms import Transforms
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Pipeline:
-    """The executor's thread pairs messages; the worker's decodes, tracks and publishes."""
+    """The executor pairs messages, the worker decodes and answers each; the network corrects."""
 
     def __init__(
         self, node: Node, tracker: Tracker, settings: NodeSettings, publishers: Publishers
@@ -37,29 +39,30 @@ class Pipeline:
         topics = {each: node.resolve_topic_name(f"{each}/image") for each in Modality}
         self._outputs = Outputs(publishers, settings, modality)
         self._newest_stamp = 0
-        self._detector_problem = ""
         with ExitStack() as stack:
             self._transforms = transforms = stack.enter_context(closing(Transforms(node)))
             assembler = FrameAssembler(settings, transforms.lookup, topics)
             views = ViewMaker(assembler, modality, transforms, settings.fixed_frame, problems)
             timeline = Timeline(settings.every_frame)
-            follower = Follower(tracker, timeline, views.view_of, self._publish, logger, problems)
+            follower = partial(
+                Follower, tracker, timeline, views.view_of, self._publish, logger.info, problems
+            )
             self.worker = stack.enter_context(closing(Worker(follower, problems)))
             cameras = CameraInputs(node, settings, modality, assembler.camera_info, self._submit)
             self._cameras = stack.enter_context(closing(cameras))
             targets = TargetInputs(node, modality, transforms.lookup, self.worker.request)
             self.targets = stack.enter_context(closing(targets))
-            self._health = Health(cameras, settings, problems)
+            self._health = Health(cameras, targets, self.worker, settings, problems, logger)
             targets.set_box(settings.target_box)
             targets.set_class(settings.target_class)
             self.close = stack.pop_all().close
 
     def poll(self) -> None:
         self._cameras.poll()
-        self._detector_problem = self.targets.poll()
+        self.targets.poll()
 
     def report(self) -> list[DiagnosticStatus]:
-        return self._health.report(self.worker.submitted, self._detector_problem)
+        return self._health.report()
 
     def _submit(self, pair: Pair) -> None:
         if pair.stamp < self._newest_stamp:
@@ -70,3 +73,4 @@ class Pipeline:
     def _publish(self, result: Result) -> None:
         self._outputs.publish(result)
         self._health.note(result)
+        self._outputs.picture(result)

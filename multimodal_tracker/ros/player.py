@@ -13,7 +13,6 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
-from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.recordings.bag import BagRecording
 from multimodal_tracker.recordings.bag_types import IMAGE, TRANSFORMS, ros2_types
 from multimodal_tracker.ros.geometry import time_message
@@ -63,13 +62,14 @@ class Player:
     def is_heard(self) -> bool:
         return all(each.get_subscription_count() for each in self._publishers.values())
 
-    def play(self) -> Iterator[int]:
-        """Publish in real time. Before each RGB image, yield its stamp; time stops meanwhile."""
+    def play(self, stamp_offset: int) -> Iterator[int]:
+        """Publish in real time. Before each image, yield its stamp; time stops meanwhile."""
+        offsets = dict(zip(self._topics.images.values(), (0, stamp_offset), strict=False))
         for topic, recorded, message in self._read(list(self._publishers)):
             self.advance_to(recorded)
-            if topic == self._topics.images[Modality.RGB]:
+            if topic in offsets:
                 paused = time.monotonic()
-                yield to_nanoseconds(message.header.stamp)
+                yield to_nanoseconds(message.header.stamp) + offsets[topic]
                 self._due += time.monotonic() - paused
             self._publishers[topic].publish(message)
 

@@ -5,41 +5,74 @@ from __future__ import annotations
 import logging
 import re
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
+
+from multimodal_tracker.core.errors import TrackerError
 
 # A fault that has been away this long is logged again when it returns.
 _FORGET_SECONDS = 5.0
+_REPEAT_SECONDS = 60.0
+_MOST_FAULTS = 16
+_LONGEST_LINE = 4000
+_PARTICULARS = re.compile(r"[-+]?\d[\d.]*|(?<!\w)'[^']*'")
+
+
+class _Fault(NamedTuple):
+    line: str
+    seen: float
+    logged: float
 
 
 class Problems:
-    """The faults of the last seconds. Lines that differ only in their numbers are one fault."""
+    """The faults of the last seconds. Lines that differ in numbers or quotes alone are one."""
 
     def __init__(
         self, log: Callable[[str], object], clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._log, self._clock = log, clock
-        self._seen: dict[str, tuple[float, str]] = {}
+        self._seen: dict[str, _Fault] = {}
         self._lock = Lock()
 
     def note(self, line: str) -> None:
-        kind = re.sub(r"[-+]?\d[\d.]*", "", line)
+        line, now = line[:_LONGEST_LINE], self._clock()
+        kind = _PARTICULARS.sub("", line)
         with self._lock:
             self._forget()
-            if kind not in self._seen:
+            known = self._seen.get(kind)
+            if known and now - known.logged < _REPEAT_SECONDS:
+                self._seen[kind] = _Fault(line, now, known.logged)
+            elif known or len(self._seen) < _MOST_FAULTS:
+                self._seen[kind] = _Fault(line, now, now)
                 self._log(line)
-            self._seen[kind] = self._clock(), line
+
+    @contextmanager
+    def survived(self) -> Iterator[None]:
+        """Note an exception, and go on."""
+        try:
+            yield
+        except TrackerError as error:
+            self.note(str(error))
+        except Exception:
+            self.note(f"going on after a failure: {traceback.format_exc(-5)}")
 
     @property
     def current(self) -> list[str]:
         with self._lock:
             self._forget()
-            return [line for _, line in self._seen.values()]
+            return [fault.line for fault in self._seen.values()]
 
     def _forget(self) -> None:
         oldest = self._clock() - _FORGET_SECONDS
-        self._seen = {kind: seen for kind, seen in self._seen.items() if seen[0] > oldest}
+        self._seen = {kind: each for kind, each in self._seen.items() if each.seen > oldest}
+
+
+def hints(logger: Any) -> Problems:
+    """For what is no fault. rclpy allows each calling line one severity, hence the lambda."""
+    return Problems(lambda line: logger.info(line))
 
 
 class RosHandler(logging.Handler):

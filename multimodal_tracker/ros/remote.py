@@ -14,12 +14,12 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 
 from multimodal_tracker.core.errors import InputError, TrackerError
 from multimodal_tracker.core.track import Status, Track
+from multimodal_tracker.ros.follower import REFUSED
 from multimodal_tracker.ros.messages import values_of
 from multimodal_tracker.ros.parameters import settings_from
 from multimodal_tracker.ros.running import Spinner
-from multimodal_tracker.ros.settings import NodeSettings
+from multimodal_tracker.ros.settings import QUEUE_LENGTH, NodeSettings
 from multimodal_tracker.ros.targets import box_of
-from multimodal_tracker.ros.timeline import QUEUE_LENGTH
 from multimodal_tracker.sensors.stamps import to_nanoseconds
 
 PATIENCE_SECONDS = 60.0
@@ -101,6 +101,9 @@ class RemoteTracker:
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         if report.status and report.status[0].hardware_id == self._name:
             self._state, self.provenance = report.status[0].message, values_of(report.status[0])
+            _, refused, reason = report.status[-1].message.partition(REFUSED)
+            if refused:  # This ends whichever wait is spinning the node.
+                raise InputError(refused + reason)
 
     def _on_status(self, message: DiagnosticArray) -> None:
         stamp = to_nanoseconds(message.header.stamp)

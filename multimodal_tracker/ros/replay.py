@@ -29,11 +29,13 @@ from multimodal_tracker.ros.player import Player
 from multimodal_tracker.ros.remote import PATIENCE_SECONDS, RemoteTracker
 from multimodal_tracker.ros.running import Spinner, run
 from multimodal_tracker.ros.settings import NodeSettings, parse_box
-from multimodal_tracker.sensors.stamps import NANOSECONDS
+from multimodal_tracker.sensors.settings import SensorSettings
+from multimodal_tracker.sensors.stamps import NANOSECONDS, nanoseconds_from
 
 # More frames than may wait for a partner, and fewer than the node's queues hold.
 _FRAMES_IN_FLIGHT = MAX_HELD + 4
-_SHARED = ("depth_scale", "depth_registered", "stamp_offset", "fixed_frame")
+_DROPPED_AFTER_SECONDS = 3
+_SHARED = ("stamp_offset", "fixed_frame", *(each.name for each in SensorSettings.describe()))
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,10 @@ def replay(spinner: Spinner, node: Node) -> None:
     tracker.start(**_overrides(recording, live))
     tracker.wait(player.is_heard, "subscribe")
     node.get_logger().info(f"playing {len(recording)} frames of {recording.name}")
-    shown = _play(player, tracker, recording, start, live.every_frame)
+    _play(player, tracker, recording, start, live)
 
     provenance = tracker.provenance | {"every_frame": live.every_frame}
-    results = Results.from_tracks(_tracks(tracker, recording, start, shown))
+    results = Results.from_tracks(_tracks(tracker, recording, start))
     write_results(out, results, {"replay": asdict(settings), "tracker": provenance})
     row = report_run(out, recording, provenance)
     node.get_logger().info(f"{one_line(row)}; the report is {out / 'report.html'}")
@@ -88,35 +90,40 @@ def _overrides(recording: BagRecording, live: NodeSettings) -> dict[str, object]
         "fixed_frame": live.fixed_frame or recording.bag.notes.get("fixed_frame", ""),
         "target_box": "",  # It is sent with its frame's stamp instead.
         "target_class": "",
-        # `mmt track` has no frames in a gap of RGB, so then neither may the node.
-        "stream_timeout": 60.0 if live.every_frame else live.stream_timeout,
+        # `mmt track` takes gaps in RGB to begin at the default.
+        "stream_timeout": (NodeSettings() if live.every_frame else live).stream_timeout,
     }
 
 
 def _play(
-    player: Player, tracker: RemoteTracker, recording: BagRecording, start: Start, every_frame: bool
-) -> list[int]:
-    """For each frame, the stamp of the answer that it is scored by."""
-    stamps, shown = recording.stamps.tolist(), []
-    for index, stamp in enumerate(player.play()):
+    player: Player,
+    tracker: RemoteTracker,
+    recording: BagRecording,
+    start: Start,
+    live: NodeSettings,
+) -> None:
+    stamps, every_frame = recording.stamps.tolist(), live.every_frame
+    indices = {stamp: index for index, stamp in enumerate(stamps)}
+    for stamp in player.play(nanoseconds_from(live.stamp_offset)):
+        index = indices.pop(stamp, -1)  # -1 for the image that is another's partner
         if every_frame and index >= _FRAMES_IN_FLIGHT:
             oldest = stamps[index - _FRAMES_IN_FLIGHT]
             tracker.wait(lambda oldest=oldest: tracker.newest >= oldest, "answer")
-        if index == start.frame:
+        if index >= 0 and stamp == stamps[start.frame]:
             tracker.target.publish(
                 detection_of(Header(stamp=time_message(stamp)), Box(*start.target))
             )
-        shown.append(stamp if every_frame else next(reversed(tracker.answers), 0))
-    _await_last(player, tracker, stamps[-1])
+    _await_last(player, tracker, stamps[-1], every_frame)
     if every_frame and (missing := set(stamps[start.frame :]) - tracker.answers.keys()):
         raise TrackerError(f"the tracker gave no answer to {len(missing)} frames")
-    return shown
 
 
-def _await_last(player: Player, tracker: RemoteTracker, last: int) -> None:
+def _await_last(player: Player, tracker: RemoteTracker, last: int, every_frame: bool) -> None:
     silence = 0
     while last not in tracker.answers:
         silence = 0 if tracker.answers_within(1.0) else silence + 1
+        if silence > _DROPPED_AFTER_SECONDS and tracker.answers and not every_frame:
+            return
         if silence > PATIENCE_SECONDS:
             raise TrackerError("the tracker did not follow the target to the last frame")
         if silence:  # The last frames may be waiting, on simulated time, for partners.
@@ -124,17 +131,14 @@ def _await_last(player: Player, tracker: RemoteTracker, last: int) -> None:
 
 
 def _tracks(
-    tracker: RemoteTracker, recording: BagRecording, start: Start, shown: list[int]
+    tracker: RemoteTracker, recording: BagRecording, start: Start
 ) -> Iterator[tuple[float, Track, float | None]]:
-    first = next(iter(tracker.answers.values()))
-    for index, (stamp, source) in enumerate(zip(recording.stamps.tolist(), shown, strict=True)):
-        own = tracker.answers.get(stamp) if index > start.frame else None
-        track = tracker.answers.get(source, first).track
-        yield (
-            stamp / NANOSECONDS,
-            track if index >= start.frame else Track(Status.LOST, 0.0),
-            own.seconds if own else None,
-        )
+    """A frame that got no answer is scored by the one before it."""
+    track = Track(Status.LOST, 0.0)
+    for index, stamp in enumerate(recording.stamps.tolist()):
+        own = tracker.answers.get(stamp)
+        track = own.track if own else track
+        yield stamp / NANOSECONDS, track, own.seconds if own and index > start.frame else None
 
 
 def main() -> None:

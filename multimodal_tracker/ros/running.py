@@ -17,6 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from multimodal_tracker.core.errors import TrackerError
+from multimodal_tracker.ros.problems import Problems
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 2.0
@@ -45,9 +46,12 @@ class Spinner:
         raise KeyboardInterrupt
 
     def spin(self, node: Node) -> None:
-        """Run a node until a signal comes."""
+        """Run a node until a signal comes, whatever its callbacks raise."""
         self.add(node)
-        self.until(lambda: False)
+        problems = Problems(node.get_logger().warning)
+        while True:
+            with problems.survived():
+                self.until(lambda: False)
 
     def close(self) -> None:
         for node in self._executor.get_nodes():

@@ -23,18 +23,20 @@ from multimodal_tracker.sensors.stamps import to_nanoseconds
 
 @dataclass(frozen=True)
 class Request:
-    """A wish to follow something.
+    """A wish to follow something, or to stop.
 
     Attributes:
-        locate: Gives the box or pixel on the image, or raises an `InputError`.
-        stamp: The image's, in nanoseconds. 0: the image that was shown last.
+        locate: Gives the box or pixel on the image, or raises an `InputError`. None: stop.
+        stamp: The image's, in nanoseconds. 0: the newest image.
         label: The class that the published detections carry.
+        id: Which target it starts, replaces or stops. Empty: the one without a name.
         automatic: Whether a detector made it. Such a request never replaces a target.
     """
 
-    locate: Callable[[View], Mark]
+    locate: Callable[[View], Mark] | None
     stamp: int = 0
     label: str = ""
+    id: str = ""
     automatic: bool = False
 
 
@@ -43,9 +45,11 @@ def from_box(box: Box) -> Request:
 
 
 def from_detection(detection: Any) -> Request:
-    """A `Detection2D`."""
-    stamp = to_nanoseconds(detection.header.stamp)
-    return Request(lambda _: box_of(detection), stamp, _class_of(detection))
+    """A `Detection2D`. One with an id and no box at all stops that target."""
+    box, stamp = box_of(detection), to_nanoseconds(detection.header.stamp)
+    if detection.id and not any(box):
+        return Request(None, id=detection.id)
+    return Request(lambda _: box, stamp, class_of(detection), detection.id)
 
 
 def from_click(point: Any, modality: Modality) -> Request:
@@ -75,7 +79,7 @@ def from_point(stamped: Any, lookup: TransformLookup) -> Request:
 
 def from_detector(array: Any, wanted_class: str) -> Request | None:
     """The most central box of a class in a `Detection2DArray`, if it has one."""
-    boxes = [box_of(each) for each in array.detections if _class_of(each) == wanted_class]
+    boxes = [box_of(each) for each in array.detections if class_of(each) == wanted_class]
     boxes = [box for box in boxes if not box.is_empty]
     if not boxes:
         return None
@@ -93,6 +97,6 @@ def box_of(detection: Any) -> Box:
     return Box(*(round(value, BOX_DECIMALS) for value in box))
 
 
-def _class_of(detection: Any) -> str:
+def class_of(detection: Any) -> str:
     hypotheses = [result.hypothesis for result in detection.results]
     return max(hypotheses, key=lambda each: each.score).class_id if hypotheses else ""

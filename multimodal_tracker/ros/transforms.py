@@ -8,10 +8,14 @@ from rclpy.time import Time
 from tf2_ros import Buffer, TransformException, TransformListener
 
 from multimodal_tracker.core.arrays import Array
+from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.sensors.poses import pose_from
+from multimodal_tracker.sensors.stamps import NANOSECONDS, to_nanoseconds
 
 # TF often trails the image by one cycle of odometry.
 _PATIENCE = Duration(seconds=0.05)
+# TF that is further behind than this has stopped, and must not hold up every frame.
+_DEAD_AFTER = 0.25 * NANOSECONDS
 
 
 class Transforms:
@@ -25,13 +29,18 @@ class Transforms:
         """What moves points from source to target at a stamp (0: the newest), if TF knows."""
         target, source = target.lstrip("/"), source.lstrip("/")
         try:
-            if not (target and source and self._buffer.can_transform(target, source, Time())):
+            if not (target and source):
                 return None
-            time = Time(nanoseconds=max(stamp, 0))
-            found = self._buffer.lookup_transform(target, source, time, timeout=_PATIENCE)
-        except TransformException:
+            found = self._buffer.lookup_transform(target, source, Time())
+            newest = to_nanoseconds(found.header.stamp)
+            if stamp > 0 and newest:  # A static transform has no stamp.
+                if stamp - newest > _DEAD_AFTER:
+                    return None
+                time = Time(nanoseconds=stamp)
+                found = self._buffer.lookup_transform(target, source, time, timeout=_PATIENCE)
+            return pose_from(found.transform)
+        except (TransformException, InputError):
             return None
-        return pose_from(found.transform)
 
     def clear(self) -> None:
         """After time jumps back, the buffer would refuse every transform as too old."""

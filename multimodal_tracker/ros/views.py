@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from std_msgs.msg import Header
 
+from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.ros.geometry import time_message
 from multimodal_tracker.ros.pair import Pair, View
@@ -30,21 +33,25 @@ class ViewMaker:
 
     def view_of(self, pair: Pair) -> View:
         """An image that is unusable is left out of the frame, and noted as a problem."""
-        messages = {}
-        if pair.second is not None:
-            messages[self._modality] = pair.second
-        if pair.rgb is not None:
-            messages[Modality.RGB] = pair.rgb
+        streams = [(self._modality, pair.second), (Modality.RGB, pair.rgb)]
+        messages = {stream: message for stream, message in streams if message is not None}
+        frame, problems = self._assembler.assemble(messages, pair.stamp / NANOSECONDS)
+        for line in problems:
+            self._problems.note(line)
+        if frame.rgb is not None:
             self._rgb_frame_id = pair.rgb.header.frame_id
         # Results are in RGB's pixels and axes, also while RGB is out.
         frame_id = self._rgb_frame_id or (pair.rgb or pair.second).header.frame_id
-        pose = self._transforms.lookup(self._fixed_frame, frame_id, pair.stamp)
-        if self._fixed_frame and pose is None:
+        if self._fixed_frame and frame.images:
+            frame = replace(frame, camera_pose=self._pose(frame_id, pair.stamp))
+        header = Header(stamp=time_message(pair.stamp), frame_id=frame_id)
+        return View(pair.stamp, pair.received, header, frame)
+
+    def _pose(self, frame_id: str, stamp: int) -> Array | None:
+        pose = self._transforms.lookup(self._fixed_frame, frame_id, stamp)
+        if pose is None:
             self._problems.note(
                 f"no transform from {frame_id!r} to fixed_frame {self._fixed_frame!r} at the "
                 "image's stamp, so no odometry, TF or trail"
             )
-        frame, problems = self._assembler.assemble(messages, pair.stamp / NANOSECONDS, pose)
-        for line in problems:
-            self._problems.note(line)
-        return View(Header(stamp=time_message(pair.stamp), frame_id=frame_id), frame)
+        return pose

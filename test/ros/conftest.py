@@ -4,11 +4,6 @@ import pytest
 
 # Humble always checks the types of message fields; later releases only when asked to.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
-# The tests publish on /tf and /clock, which must not reach a robot on the same network.
-os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(50 + os.getpid() % 50)
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 @pytest.fixture(scope="session")
@@ -17,19 +12,25 @@ def ros():
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    context = rclpy.Context()
-    context.init()
-    yield context
-    context.shutdown()
-    rclpy.shutdown()
+    from multimodal_tracker.ros.benchmark.sandbox import sandbox
+
+    # The tests publish on /tf and /clock, which must reach neither a robot nor another test run.
+    with sandbox():
+        os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 50)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        context = rclpy.Context()
+        context.init()
+        yield context
+        context.shutdown()
+        rclpy.shutdown()
 
 
 @pytest.fixture
-def rig(ros):
+def rig(ros, monkeypatch):
     """Makes a tracker node with the given parameters, and a robot that talks to it."""
     from ros.rig import Rig
 
+    monkeypatch.setattr("multimodal_tracker.ros.node._REPORT_SECONDS", 0.1)
     rigs = []
 
     def make(**parameters):

@@ -1,5 +1,6 @@
-"""A tiny scene with one bright square, and a tracker that finds it without a network."""
+"""A tiny scene with a bright square or two, and a tracker that finds them without a network."""
 
+import copy
 from array import array
 
 import cv2
@@ -13,6 +14,7 @@ from multimodal_tracker.core.track import Box3D, Status, Track
 WIDTH, HEIGHT = 96, 64
 CAMERA = Intrinsics(100.0, 100.0, 47.5, 31.5)
 PERIOD = 40_000_000
+TEXTURE = np.random.default_rng(0).integers(0, 90, (4, 3), np.uint8).repeat(4, 0).repeat(4, 1)
 
 
 def stamp_of(index):
@@ -23,7 +25,11 @@ def square(index):
     return Box(10 + index % 60, 20, 16, 12)
 
 
-def pixels(stream, index, visible=True):
+def other_square(index):
+    return Box(70 - index % 60, 44, 16, 12)
+
+
+def pixels(stream, index, visible=True, crowd=False):
     """The square is bright, warm and 2 m away, before a wall at 4 m."""
     wall, target, dtype = {
         "rgb": ((10, 20, 30), (250, 200, 100), np.uint8),
@@ -32,9 +38,11 @@ def pixels(stream, index, visible=True):
         "depth": (4000, 2000, np.uint16),
     }[stream]
     image = np.full((HEIGHT, WIDTH, *np.shape(wall)), wall, dtype)
-    x, y, w, h = square(index)
-    if visible:
+    image += index % 7  # A real sensor never repeats itself.
+    for x, y, w, h in [square(index)] * visible + [other_square(index)] * crowd:
         image[y : y + h, x : x + w] = target
+        if stream in ("rgb", "thermal"):  # for optical flow
+            image[y : y + h, x : x + w].T[...] -= TEXTURE
     return image
 
 
@@ -46,12 +54,12 @@ def header(stamp, frame_id="camera"):
     return Header(stamp=time_message(stamp), frame_id=frame_id)
 
 
-def image(stream, index, visible=True, stamp=None):
+def image(stream, index, stamp=None, **options):
     from multimodal_tracker.ros.images import image_message
 
     encoding = {"thermal": "mono8", "depth": "16UC1"}.get(stream, "rgb8")
     stamped = header(stamp_of(index) if stamp is None else stamp)
-    return image_message(stamped, pixels(stream, index, visible), encoding)
+    return image_message(stamped, pixels(stream, index, **options), encoding)
 
 
 def compressed(stream, index):
@@ -72,6 +80,20 @@ def camera_info():
     return CameraInfo(header=header(0), width=WIDTH, height=HEIGHT, k=CAMERA.matrix.ravel())
 
 
+def detected(index, *classed_boxes):
+    from vision_msgs.msg import Detection2DArray, ObjectHypothesisWithPose
+
+    from multimodal_tracker.ros.messages import detection_of
+
+    boxes = Detection2DArray(header=header(stamp_of(index)))
+    for name, box in classed_boxes:
+        detection, result = detection_of(boxes.header, box), ObjectHypothesisWithPose()
+        result.hypothesis.class_id = name
+        detection.results = [result]
+        boxes.detections.append(detection)
+    return boxes
+
+
 class FakeTracker:
     """Its numbers are NumPy scalars, which messages must not be given."""
 
@@ -81,23 +103,28 @@ class FakeTracker:
     def __init__(self, settings=None):
         self.settings = settings
         self.starts, self.updates = [], []
-        self.before_update = lambda: None
+        self.hooks = []  # called before each update
 
     def spawn(self):
-        return self
+        return copy.copy(self)
 
     def start(self, frame, target):
         self.starts.append((frame, checked_target(target, frame.size)))
+        self._is_below = target[1] > 40
         return self._find(frame)
 
-    def update(self, frame):
-        self.before_update()
+    def update(self, frame, expected=None):
+        for hook in self.hooks:
+            hook()
         self.updates.append(frame)
         return self._find(frame)
 
     def _find(self, frame):
         seen = frame.thermal if frame.rgb is None else frame.rgb[..., 0]
-        if seen is None or not (mask := seen > 128).any():
+        if seen is None and frame.depth is not None:
+            seen = 255 * (frame.depth < 3)
+        rows = (np.arange(HEIGHT)[:, None] > 40) == self._is_below
+        if seen is None or not (mask := (seen > 128) & rows).any():
             return Track(Status.LOST, np.float32(0), unseen_for=1.0)
         box = Box(*np.float32(cv2.boundingRect(mask.astype(np.uint8))))
         spatial = {}
@@ -111,7 +138,8 @@ class FakeTracker:
                 "covariance": np.diag(np.float32([1, 2, 3, 4, 5, 6])),
             }
         region = Box.from_center(*box.center, 24, 20)
-        return Track(Status.TRACKING, np.float32(0.75), box, mask, search_region=region, **spatial)
+        looked = {"search_region": region, "streams": tuple(frame.images)[:1]}
+        return Track(Status.TRACKING, np.float32(0.75), box, mask, **spatial, **looked)
 
 
 def write_cameras(path, rgb, second, stream="thermal", truth=True):

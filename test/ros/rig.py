@@ -6,6 +6,7 @@ from itertools import count
 from threading import Thread
 
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
@@ -17,7 +18,8 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from multimodal_tracker.ros.messages import values_of
 from multimodal_tracker.ros.node import TrackerNode
-from multimodal_tracker.ros.outputs import TOPICS
+from multimodal_tracker.ros.outputs import message_type
+from multimodal_tracker.ros.topics import OUTPUTS
 from multimodal_tracker.sensors.stamps import to_nanoseconds
 
 RELIABLE = QoSProfile(depth=100)
@@ -51,7 +53,7 @@ class Robot:
 
     def listen(self, *names):
         for name in names:
-            self.subscribe(TOPICS[name][0], f"tracker/{name}", name)
+            self.subscribe(message_type(OUTPUTS[f"~/{name}"].kind), f"tracker/{name}", name)
 
     def subscribe(self, kind, topic, name, qos=RELIABLE):
         self.node.create_subscription(kind, topic, self.heard[name].append, qos)
@@ -80,10 +82,9 @@ class Robot:
         self.until(future.done)
         return future.result()
 
-    def transition(self, label):
-        request = ChangeState.Request()
-        request.transition.label = label
-        return self.call(ChangeState, "change_state", transition=request.transition).success
+    def transition(self, label="", number=0):
+        transition = Transition(label=label, id=number)
+        return self.call(ChangeState, "change_state", transition=transition).success
 
     def set_parameter(self, name, value):
         change = Parameter(name, value=value).to_parameter_msg()
@@ -121,7 +122,9 @@ class Rig(Robot):
             load or self._load,
             context=context,
             namespace=self.namespace,
-            parameter_overrides=[Parameter(k, value=v) for k, v in parameters.items()],
+            parameter_overrides=[
+                Parameter(k.replace("~", self.namespace), value=v) for k, v in parameters.items()
+            ],
         )
         self._thread = Thread(target=self._spin)
         self._thread.start()
@@ -146,7 +149,8 @@ class Rig(Robot):
 
     def calibrate(self):
         self.advertise(CameraInfo, "rgb/camera_info", LATCHED).publish(fakes.camera_info())
-        self.diagnosis("node", "active")  # By then the node has spun, and has the message.
+        self.diagnosis("node", "active")
+        self.diagnosis("node")  # By then the node has spun, and has the message.
 
     def _load(self, settings):
         self.fake.settings = settings

@@ -1,32 +1,56 @@
 import subprocess
 import sys
-from itertools import pairwise
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
+import yaml
 
 from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.errors import InputError
-from multimodal_tracker.core.settings import TrackerSettings
+from multimodal_tracker.ros.arguments import ARGUMENTS, SETTINGS, input_topics, with_camera
 from multimodal_tracker.ros.settings import NodeSettings, parse_box
-
-pytest.importorskip("rclpy")
-
-import yaml
-
-from multimodal_tracker.ros.outputs import TOPICS
+from multimodal_tracker.ros.topics import OUTPUTS
+from tools.write_reference import FILES
 
 ROOT = Path(__file__).parents[2]
-SETTINGS = [*TrackerSettings.describe(), *NodeSettings.describe()]
+DEFAULTS = {name: default for name, (default, _) in ARGUMENTS.items()} | {"modality": ""}
 
 
-def test_the_parameter_file_has_every_default_under_a_comment():
-    text = (ROOT / "config/tracker.yaml").read_text()
-    values = yaml.safe_load(text)["/**"]["ros__parameters"]
+@pytest.mark.parametrize("name", FILES)
+def test_the_generated_files_are_current(name):
+    assert (ROOT / name).read_text("utf-8") == FILES[name](), "run python -m tools.write_reference"
+
+
+def test_the_parameter_file_has_every_default():
+    values = yaml.safe_load((ROOT / "config/tracker.yaml").read_text())["/**"]["ros__parameters"]
     assert values == {each.name: each.default for each in SETTINGS}
-    lines = [line.strip() for line in text.splitlines()]
-    above = {line.split(":")[0]: before for before, line in pairwise(lines)}
-    assert all(above[name].startswith("#") for name in values)
+
+
+def test_the_shared_memory_segment_holds_several_images():
+    size = ElementTree.parse(ROOT / "config/fastdds.xml").find(".//{*}segment_size")
+    assert int(size.text) > 10 * 640 * 480 * 3
+
+
+def test_a_preset_gives_topics_and_modality_unless_the_user_does():
+    given = with_camera(DEFAULTS | {"camera": "zed"})
+    assert given["modality"] == "depth"
+    assert input_topics(given)["rgb/camera_info"] == "/zed/zed_node/rgb/color/rect/camera_info"
+    given = with_camera(DEFAULTS | {"camera": "zed", "modality": "rgb", "rgb_topic": "/mine"})
+    assert (given["modality"], input_topics(given)["rgb/image"]) == ("rgb", "/mine")
+    assert with_camera(DEFAULTS) == DEFAULTS
+
+
+@pytest.mark.parametrize("camera", ["oak+boson", "Boson, OAK"])
+def test_a_thermal_preset_goes_beside_a_colour_one(camera):
+    given = with_camera(DEFAULTS | {"camera": camera})
+    chosen = given["modality"], given["rgb_topic"], given["thermal_topic"]
+    assert chosen == ("thermal", "/oak/rgb/image_raw", "/flir_boson/image_raw")
+
+
+def test_an_unknown_camera_is_refused_with_the_known_ones():
+    with pytest.raises(InputError, match=r"one of realsense, .* not 'd435'"):
+        with_camera(DEFAULTS | {"camera": "d435"})
 
 
 def test_rviz_shows_topics_that_the_node_has():
@@ -36,12 +60,13 @@ def test_rviz_shows_topics_that_the_node_has():
         for each in manager["Displays"]
         if "Topic" in each
     }
-    assert shown == {name: TOPICS[name][0].__name__ for name in ("debug_image", "cloud", "markers")}
+    names = "debug_image", "cloud", "markers"
+    assert shown == {name: OUTPUTS[f"~/{name}"].kind.split("/")[1] for name in names}
 
 
 def test_the_settings_need_no_library():
     """The launch files import them, and ros2 launch runs outside the user's venv."""
-    code = "import multimodal_tracker.ros.settings"
+    code = "import multimodal_tracker.ros.arguments"
     assert subprocess.run([sys.executable, "-S", "-c", code], cwd=ROOT, env={}).returncode == 0
 
 

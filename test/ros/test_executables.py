@@ -1,5 +1,6 @@
 """The executables as processes."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 pytest.importorskip("rclpy")
+pytestmark = pytest.mark.usefixtures("ros")  # for its isolation
 
 # The model takes a minute to load, as on its first run.
 SLOW_TO_LOAD = """
@@ -16,6 +18,14 @@ from multimodal_tracker.ros.main import main
 slow = types.SimpleNamespace(from_settings=lambda _: time.sleep(60))
 sys.modules["multimodal_tracker.tracking.tracker"] = types.SimpleNamespace(Tracker=slow)
 main()
+"""
+FAILING_CALLBACK = """
+from multimodal_tracker.ros import main, node
+def fail(self):
+    self._starter.cancel()
+    raise OverflowError("the callback failed")
+node.TrackerNode._autostart = fail
+main.main()
 """
 
 
@@ -36,6 +46,25 @@ def interrupted_afterwards(*arguments):
 def test_ctrl_c_ends_the_node_while_the_model_loads():
     with interrupted_afterwards("-c", SLOW_TO_LOAD) as child:
         assert any("loading the model" in line for line in child.stderr)
+
+
+def test_the_node_outlives_a_callback_that_raises():
+    with interrupted_afterwards("-c", FAILING_CALLBACK) as child:
+        assert any("the callback failed" in line for line in child.stderr)
+        assert any("it waits for ros2 lifecycle set" in line for line in child.stderr)
+
+
+def test_the_benchmark_measures_a_real_node():
+    flags = (
+        "--model fast --threads 1 --modality depth --width 160 --height 120 --rate 5 --seconds 1"
+    )
+    command = [sys.executable, "-m", "multimodal_tracker.ros.benchmark", *flags.split()]
+    figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    assert 0 < figures["boxes_per_second"] <= figures["frames_per_second"]
+    assert 0 < figures["latency_p50_ms"] <= figures["latency_p99_ms"]
+    assert figures["peak_rss_mb"] > 100
+    assert figures["mean_iou"] > 0.5
+    assert figures["settings"]["device"] != "auto"
 
 
 def test_the_demo_camera_marks_its_target_and_places_it_in_the_world(rig):

@@ -16,10 +16,12 @@ from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.ros import images
 from multimodal_tracker.ros.geometry import transform_message
-from multimodal_tracker.ros.outputs import TOPICS
+from multimodal_tracker.ros.outputs import message_type
 from multimodal_tracker.ros.select_target import Selector
+from multimodal_tracker.ros.topics import INPUTS, OUTPUTS, SERVICES, SHARED_OUTPUTS
 from multimodal_tracker.sensors.decoding import decode_image
 
+NAMES = {name.removeprefix("~/") for name in OUTPUTS}
 BOX = str(square(0))
 POSITION = (-0.58, -0.12, 2.0)  # of square(1)
 # The camera is 1 m above the origin of odom, and looks along its x.
@@ -36,7 +38,7 @@ def table(cloud):
 
 def depth_rig(rig, **parameters):
     robot = rig(modality="depth", **parameters)
-    robot.listen(*(TOPICS.keys() - {"status", "detections"}))
+    robot.listen(*(NAMES - {"status", "detections"}))
     robot.subscribe(TFMessage, "/tf", "tf")
     robot.calibrate()
     return robot
@@ -46,7 +48,7 @@ def test_every_output_describes_the_target(rig):
     robot = depth_rig(rig, target_box=BOX)
     robot.show(0)
     robot.show(1)
-    heard = {name: robot.at(name, stamp_of(1)) for name in TOPICS.keys() - {"markers"}}
+    heard = {name: robot.at(name, stamp_of(1)) for name in NAMES - {"markers"}}
     assert {message.header.frame_id for message in heard.values()} == {"camera"}
 
     (detection,) = heard["detections_3d"].detections
@@ -62,17 +64,33 @@ def test_every_output_describes_the_target(rig):
     on_target = points[points["xyz"][:, 2] < 3]
     assert (len(points), len(on_target)) == (24 * 20, 16 * 12)
     assert on_target["xyz"].mean(axis=0) == pytest.approx(POSITION, abs=1e-4)
-    assert on_target["bgra"][0, :3].tolist() == [100, 200, 250]
+    assert on_target["bgra"][0, :3].tolist() == fakes.pixels("rgb", 1)[20, 11, ::-1].tolist()
 
     robot.until(lambda: len(robot.heard["tf"]) == len(robot.heard["markers"]) == 2)
     (transform,) = robot.heard["tf"][-1].transforms
     assert (transform.header, transform.child_frame_id) == (fakes.header(stamp_of(1)), "target")
     assert xyz(transform.transform.translation) == POSITION
-    box, trail = robot.heard["markers"][-1].markers
+    _, box, trail = robot.heard["markers"][-1].markers
     ends = np.array([(each.x, each.y, each.z) for each in box.points])
     lengths = np.linalg.norm(ends[::2] - ends[1::2], axis=1)
     assert sorted(lengths) == pytest.approx([0.1] * 4 + [0.2] * 4 + [0.3] * 4)
     assert xyz(trail.points[1]) == POSITION
+
+
+@pytest.mark.parametrize("modality", ["thermal", "depth", "event"])
+def test_the_reference_names_the_topics_that_the_node_has(rig, modality):
+    robot = rig(modality=modality, target_class="person")
+    robot.diagnosis("node", "active")
+    node = robot.tracker
+    actual = {each.topic_name: each.msg_type for each in [*node.subscriptions, *node.publishers]}
+    others = {"thermal", "depth", "event"} - {modality}
+    listed = {
+        node.resolve_topic_name(name): message_type(topic.kind)
+        for name, topic in (INPUTS | OUTPUTS | SHARED_OUTPUTS).items()
+        if name.split("/")[0] not in others
+    }
+    assert listed == {name: kind for name, kind in actual.items() if name != "/parameter_events"}
+    assert SERVICES.keys() <= {each.srv_name for each in node.services}
 
 
 def test_a_lost_target_leaves_nothing_behind(rig):
@@ -84,7 +102,7 @@ def test_a_lost_target_leaves_nothing_behind(rig):
     assert not any(robot.at("mask", stamp_of(1)).data)
     robot.at("debug_image", stamp_of(1))
     robot.until(lambda: robot.heard["markers"][1:])
-    assert robot.heard["markers"][1].markers[0].action == Marker.DELETE
+    assert [each.action for each in robot.heard["markers"][1].markers] == [Marker.DELETEALL]
     assert [len(robot.heard[name]) for name in ("tf", "odometry", "bearing")] == [1, 1, 1]
 
 
@@ -137,6 +155,15 @@ def test_images_are_the_same_without_cv_bridge(monkeypatch, shape):
     bridged = images.image_message(fakes.header(1), pixels, "any")
     monkeypatch.setattr(images, "_BRIDGE", None)
     assert images.image_message(fakes.header(1), pixels, "any") == bridged
+
+
+def test_image_data_is_filled_without_a_check_of_each_byte(monkeypatch):
+    """The message copies, and checks, anything but an array("B"); that takes 25 to 70 ms."""
+    given = []
+    monkeypatch.setattr(images, "_BRIDGE", None)
+    monkeypatch.setattr(images.Image, "data", property(fset=lambda _, data: given.append(data)))
+    images.image_message(fakes.header(1), np.zeros((4, 4), np.uint8), "mono8")
+    assert given[-1].typecode == "B"
 
 
 def test_a_box_dragged_slowly_on_the_second_panel_starts_on_the_frozen_image(rig):

@@ -2,6 +2,7 @@
 
 from threading import Event
 
+import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
@@ -9,15 +10,19 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticStatus
 from ros import fakes
 from ros.fakes import square, stamp_of
-from ros.rig import BEST_EFFORT, RELIABLE
+from ros.rig import BEST_EFFORT, LATCHED, RELIABLE
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
+from tf2_msgs.msg import TFMessage
 
-from multimodal_tracker.ros.geometry import time_message
+from multimodal_tracker.core.box import Box
+from multimodal_tracker.ros.geometry import time_message, transform_message
+from multimodal_tracker.ros.images import image_message
+from multimodal_tracker.ros.messages import values_of
 from multimodal_tracker.ros.targets import box_of
-from multimodal_tracker.sensors.stamps import to_nanoseconds
 
 BOX = str(square(0))
+MILLIMETRES = fakes.pixels("depth", 1).astype(np.float32).tobytes()
 
 
 def box_at(robot, index):
@@ -49,20 +54,24 @@ def test_compressed_topics_are_recognised_by_their_type(rig):
     assert robot.fake.starts[0][0].depth.min() == pytest.approx(2.0)
 
 
-@pytest.mark.parametrize(("every_frame", "tracked"), [(False, [1, 5]), (True, list(range(1, 6)))])
-def test_a_busy_tracker_takes_the_newest_frame_or_every_frame(rig, every_frame, tracked):
-    robot = rig(target_box=BOX, every_frame=every_frame)
-    busy, free = Event(), Event()
-    robot.fake.before_update = lambda: (busy.set(), free.wait(30))
+def test_frames_get_boxes_while_the_network_is_busy(rig):
+    robot = rig(target_box=BOX)
+    free = Event()
+    robot.fake.hooks.append(lambda: free.wait(10))
     robot.show(0)
     robot.send(1)
-    robot.until(busy.is_set)
     for index in range(2, 6):
-        robot.send(index)
-    robot.until(lambda: int(robot.diagnosis("tracking")[1]["skipped"]) == 5)
+        assert robot.show(index) == "tracking"
+        assert values_of(robot.heard["status"][-1].status[0])["source"] == "carried"
+    for index in range(6):
+        assert box_at(robot, index).iou(square(index)) > 0.8
     free.set()
-    robot.at("status", stamp_of(5))
-    assert [frame.stamp for frame in robot.fake.updates] == [stamp_of(i) / 1e9 for i in tracked]
+    robot.until(lambda: float(robot.diagnosis("tracking")[1]["network_hz"]))
+    robot.until(lambda: robot.fake.updates[-1].stamp == stamp_of(5) / 1e9)
+    assert len(robot.fake.updates) <= 2
+    values = robot.diagnosis("tracking")[1]
+    assert values["answered"] == "6"
+    assert 0 < float(values["latency_p50_ms"]) <= float(values["latency_p95_ms"])
 
 
 def test_thermal_drives_the_output_while_rgb_stalls(rig):
@@ -70,7 +79,8 @@ def test_thermal_drives_the_output_while_rgb_stalls(rig):
     robot.show(0)
     for index in range(1, 5):
         robot.send(index, ["thermal"])
-    assert box_at(robot, 4) == square(4)
+    assert box_at(robot, 4).iou(square(4)) > 0.8
+    robot.until(lambda: robot.fake.updates)
     assert list(robot.fake.updates[-1].images) == ["thermal"]
     assert robot.diagnosis("rgb", "stopped")[0].level == DiagnosticStatus.WARN
 
@@ -104,12 +114,13 @@ def test_timeouts_follow_simulated_time(rig):
 def test_a_wrong_encoding_is_logged_once_and_the_node_lives(rig, capfd):
     robot = rig(target_box=BOX)
     robot.show(0)
+    robot.heard["status"].clear()
     for index in range(1, 4):
         message = fakes.image("rgb", index)
         message.encoding = "purple8"
         robot.publish("rgb/image", message)
-        assert not robot.at("detections", stamp_of(index)).detections
     assert robot.show(4) == "tracking"
+    assert len(robot.heard["status"]) == 1
     assert robot.diagnosis("tracking")[1]["unusable"] == "3"
     log = capfd.readouterr().err
     assert log.count("purple8") == 1
@@ -124,28 +135,75 @@ def test_a_bad_second_stream_leaves_rgb_tracking(rig):
     assert "empty" in robot.diagnosis("tracking")[0].message
 
 
+@pytest.mark.parametrize(
+    ("modality", "spoil", "words"),
+    [
+        ("depth", {"encoding": "32FC1", "data": MILLIMETRES, "step": 4 * 96}, "set depth_scale"),
+        ("depth", {"header": fakes.header(stamp_of(1), "depth_camera")}, "registering it needs"),
+        ("thermal", {"width": 48, "step": 48, "height": 128}, "run mmt calibrate"),
+    ],
+)
+def test_a_second_stream_that_would_mislead_is_left_out_and_named(rig, modality, spoil, words):
+    robot = rig(modality=modality, target_box=BOX)
+    robot.show(0)
+    message = fakes.image(modality, 1)
+    for field, value in spoil.items():
+        setattr(message, field, value)
+    robot.publish(f"{modality}/image", message)
+    assert robot.show(1, streams=["rgb"]) == "tracking"
+    assert list(robot.fake.updates[-1].images) == ["rgb"]
+    robot.diagnosis("tracking", words)
+
+
+def test_raw_depth_is_registered_through_camera_info_and_tf(rig):
+    robot = rig(modality="depth", target_box=BOX)
+    beside = transform_message(fakes.header(0), "depth_camera", (0.2, 0, 0))
+    robot.publish("/tf_static", TFMessage(transforms=[beside]), LATCHED)
+    robot.publish("depth/camera_info", fakes.camera_info(), LATCHED)
+    robot.calibrate()
+    robot.advertise(Image, "rgb/image")
+    raw = fakes.image("depth", 0)
+    raw.header.frame_id = "depth_camera"
+    robot.publish("depth/image", raw)
+    robot.show(0, streams=["rgb"])
+    row = robot.fake.starts[0][0].depth[25]
+    assert np.flatnonzero(np.isclose(row, 2)).mean() == pytest.approx(17.5 + 10, abs=1)
+
+
+def test_frozen_thermal_is_left_out_until_it_changes(rig):
+    robot = rig(modality="thermal", target_box=BOX)
+    for index in range(10):
+        robot.publish("thermal/image", fakes.image("thermal", 0, stamp=stamp_of(index)))
+        assert robot.show(index, streams=["rgb"]) == "tracking"
+    assert robot.fake.updates[-1].thermal is None
+    robot.diagnosis("tracking", "thermal is frozen")
+    robot.show(10)
+    assert robot.fake.updates[-1].thermal is not None
+
+
+def test_a_box_follows_a_change_of_resolution(rig):
+    robot = rig(target_box=BOX)
+    free = Event()
+    robot.fake.hooks.append(lambda: free.wait(10))
+    robot.show(0)
+    robot.send(1)
+    larger = fakes.pixels("rgb", 2).repeat(2, 0).repeat(2, 1)
+    robot.publish("rgb/image", image_message(fakes.header(stamp_of(2)), larger, "rgb8"))
+    box = box_at(robot, 2)
+    free.set()
+    assert box.iou(Box(*(2 * side for side in square(2)))) > 0.8
+
+
 def test_the_node_outlives_a_crash_in_the_tracker(rig):
     robot = rig(target_box=BOX)
     robot.show(0)
 
     def crash():
-        robot.fake.before_update = lambda: None
+        robot.fake.hooks.clear()
         raise RuntimeError("CUDA out of memory")
 
-    robot.fake.before_update = crash
+    robot.fake.hooks.append(crash)
     robot.send(1)
     robot.diagnosis("tracking", "CUDA out of memory")
     assert robot.show(2) == "tracking"
-    assert stamp_of(1) not in [to_nanoseconds(m.header.stamp) for m in robot.heard["detections"]]
-
-
-def test_a_forced_reliability_that_cannot_match_is_named(rig):
-    robot = rig(autostart=False)
-    name = f"qos_overrides.{robot.namespace}/rgb/image.subscription.reliability"
-    assert robot.transition("configure")
-    assert robot.transition("activate")
-    assert robot.transition("deactivate")
-    assert robot.set_parameter(name, "reliable").successful
-    robot.node.create_publisher(Image, "rgb/image", BEST_EFFORT)
-    assert robot.transition("activate")
-    assert robot.diagnosis("rgb", "is best effort, but qos_overrides asks for reliable")
+    assert box_at(robot, 2).iou(square(2)) > 0.8

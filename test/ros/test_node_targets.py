@@ -7,14 +7,18 @@ pytest.importorskip("rclpy")
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import Point, PointStamped
 from ros import fakes
-from ros.fakes import square, stamp_of
+from ros.fakes import detected, other_square, square, stamp_of
 from std_srvs.srv import Trigger
-from vision_msgs.msg import Detection2DArray, ObjectHypothesisWithPose
+from tf2_msgs.msg import TFMessage
+from vision_msgs.msg import Detection2D
 
 from multimodal_tracker.core.box import Box
+from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import ModelError
 from multimodal_tracker.ros.messages import detection_of
 from multimodal_tracker.ros.node import load_tracker
+from multimodal_tracker.ros.targets import box_of
+from multimodal_tracker.sensors.decoding import decode_image
 
 BOX = str(square(0))
 
@@ -25,16 +29,6 @@ def started(robot, count=1):
     return round(frame.stamp * 1e9), target
 
 
-def detected(index, *classed_boxes):
-    array = Detection2DArray(header=fakes.header(stamp_of(index)))
-    for name, box in classed_boxes:
-        detection, result = detection_of(array.header, box), ObjectHypothesisWithPose()
-        result.hypothesis.class_id = name
-        detection.results = [result]
-        array.detections.append(detection)
-    return array
-
-
 def test_a_late_box_starts_on_its_own_image_and_catches_up(rig):
     robot = rig()
     assert {robot.show(index) for index in range(5)} == {"idle"}
@@ -42,7 +36,37 @@ def test_a_late_box_starts_on_its_own_image_and_catches_up(rig):
     assert started(robot) == (stamp_of(1), square(1))
     robot.until(lambda: robot.heard["detections"][-1].detections)
     assert robot.heard["detections"][-1].header == fakes.header(stamp_of(4))
-    assert len(robot.fake.updates) == 3
+    assert box_of(robot.heard["detections"][-1].detections[0]).iou(square(4)) > 0.8
+
+
+def test_targets_are_followed_by_id_and_stopped_alone(rig):
+    robot = rig(modality="depth")
+    robot.listen("detections_3d", "odometry", "mask", "debug_image")
+    robot.subscribe(TFMessage, "/tf", "tf")
+    robot.calibrate()
+    robot.show(0, crowd=True)
+    for name, box in {"anna": square(0), "bo": other_square(0)}.items():
+        target = detection_of(fakes.header(stamp_of(0)), box)
+        target.id = name
+        robot.publish("tracker/target", target)
+    robot.until(lambda: len(robot.heard["status"][-1].status) == 2)
+
+    def boxes(index):
+        robot.show(index, crowd=True)
+        return {e.id: box_of(e) for e in robot.at("detections", stamp_of(index)).detections}
+
+    assert boxes(1) == {"anna": square(1), "bo": other_square(1)}
+    assert [each.id for each in robot.at("detections_3d", stamp_of(1)).detections] == ["anna", "bo"]
+    assert set(robot.at("mask", stamp_of(1)).data) == {0, 254, 255}
+    picture = decode_image(robot.at("debug_image", stamp_of(1)), Modality.RGB)
+    x, y, w, h = other_square(1)
+    assert [60, 230, 130] in picture[y + h - 1, x : x + w].tolist()
+    robot.publish("tracker/target", Detection2D(id="anna"))
+    robot.until(lambda: robot.diagnosis("tracking")[1]["targets"] == "1")
+    frames = ["target_anna", "target_bo"]
+    assert [each.child_frame_id for each in robot.heard["tf"][-1].transforms] == frames
+    assert [each.child_frame_id for each in robot.heard["odometry"][-2:]] == frames
+    assert boxes(2) == {"bo": other_square(2)}
 
 
 def test_a_click_on_the_second_panel_marks_the_same_pixel(rig):
@@ -94,6 +118,8 @@ def test_bad_targets_get_one_line_each_and_the_old_target_stays(rig, capfd):
         ("target", detection_of(now, Box(5, 5, 0, 9)), "is empty"),
         ("target", detection_of(now, Box(500, 5, 9, 9)), "outside the 96x64 image"),
         ("target", detection_of(long_ago, square(0)), "-99.0 s from the newest"),
+        ("target", Detection2D(id="bo"), "no target 'bo' to stop"),
+        ("target", Detection2D(id="x" * 65, bbox=detection_of(now, square(0)).bbox), "over 64"),
         ("target_pixel", Point(x=float("nan")), "outside"),
         ("target_point", PointStamped(), "needs the RGB camera's camera_info"),
     ]:
@@ -121,6 +147,7 @@ def test_only_the_target_can_be_set_while_the_node_runs(rig):
 def test_a_manager_can_take_the_node_through_its_states(rig):
     robot = rig(autostart=False, target_box=BOX)
     assert not robot.call(Trigger, "stop").success
+    assert not any(robot.transition(number=number) for number in (0, 3, 4, 99))
     for modality in ("rgb", "thermal"):
         assert robot.set_parameter("modality", modality).successful
         assert robot.transition("configure")
@@ -153,7 +180,7 @@ def test_a_model_error_is_one_line(rig, capfd):
         raise ModelError("the hub cannot be reached")
 
     rig(load=load).diagnosis("node", "cannot configure")
-    (line,) = [line for line in capfd.readouterr().err.splitlines() if "loading" not in line]
+    (line,) = [line for line in capfd.readouterr().err.splitlines() if "[INFO]" not in line]
     assert line.endswith("cannot configure: the hub cannot be reached")
 
 

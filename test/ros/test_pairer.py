@@ -115,6 +115,14 @@ def test_every_pass_of_a_looping_bag_pairs_fully():
     assert cameras.pairer.paired == len(cameras.pairs) == 3 * 180
 
 
+def test_images_without_stamps_pair_by_arrival():
+    cameras = Cameras()
+    for cameras.now in ticks(30):
+        for stream in (cameras.pairer.rgb, cameras.pairer.second):
+            cameras.pairer.add(stream, SimpleNamespace(header=header(0), time=1), cameras.now)
+    assert cameras.pairs == [(1, 1)] * 60
+
+
 def test_no_more_than_a_bounded_number_of_frames_wait():
     cameras = Cameras(every_frame=True).play(ticks(100), [])
     assert len(cameras.pairs) == 200 - MAX_HELD

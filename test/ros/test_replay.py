@@ -53,13 +53,14 @@ def test_the_node_and_the_bag_reader_form_the_same_pairs(tracker, tmp_path):
     play(robot, bag, tmp_path / "out")
     live = pairs_of([robot.fake.starts[0][0], *robot.fake.updates])
     assert live == pairs_of(open_recording(bag).frames())
-    assert 15 < sum(partner is not None for _, partner in live) < 30
+    assert sum(partner is not None for _, partner in live) == 30
+    assert any(each.rgb is None for each in robot.fake.updates)
 
 
 def test_every_frame_loses_none_to_a_slow_tracker_and_is_scored(tracker, tmp_path):
     stamps = [stamp_of(0) + index * 2_000_000 for index in range(150)]
     robot = tracker(every_frame=True)
-    robot.fake.before_update = lambda: time.sleep(0.015)
+    robot.fake.hooks.append(lambda: time.sleep(0.01))
     play(robot, write_cameras(tmp_path / "bag", stamps, stamps), tmp_path / "out")
     boxes = read_boxes(tmp_path / "out/boxes.txt")
     assert np.isnan(boxes[:2]).all()  # The truth starts on the third frame.
@@ -68,15 +69,29 @@ def test_every_frame_loses_none_to_a_slow_tracker_and_is_scored(tracker, tmp_pat
     assert row["precision"] == 100
 
 
-def test_a_skipped_frame_is_scored_by_an_earlier_box(tracker, tmp_path):
+def test_in_real_time_a_slow_network_still_gives_each_frame_its_own_box(tracker, tmp_path):
     robot = tracker(target_box=str(square(0)))
-    robot.fake.before_update = lambda: time.sleep(0.15)
+    robot.fake.hooks.append(lambda: time.sleep(0.15))
     play(robot, write_cameras(tmp_path / "bag", STAMPS, STAMPS, truth=False), tmp_path / "out")
-    results = read_results(tmp_path / "out")
-    lag = np.array([square(index).x for index in range(20)]) - results.boxes[:, 0]
-    assert lag[0] == 0
-    assert (lag[1:] > 0).all()
-    assert np.isfinite(results.latencies).sum() == len(robot.fake.updates) < 19
+    lag = (
+        np.array([square(index).x for index in range(20)])
+        - read_results(tmp_path / "out").boxes[:, 0]
+    )
+    assert abs(np.median(lag)) < 0.5
+    assert len(robot.fake.updates) < 19
+
+
+@pytest.mark.parametrize("every_frame", [False, True])
+def test_a_box_that_the_node_refuses_ends_the_replay_with_the_reason(
+    tracker, tmp_path, every_frame
+):
+    def refuse(*_):
+        raise InputError("nothing can be made out")
+
+    robot = tracker(every_frame=every_frame)
+    robot.fake.start = refuse
+    with pytest.raises(InputError, match="target refused: nothing can be made out"):
+        play(robot, write_cameras(tmp_path / "bag", STAMPS, STAMPS), tmp_path / "out")
 
 
 def test_earlier_results_are_kept(tracker, tmp_path):

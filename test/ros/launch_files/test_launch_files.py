@@ -19,6 +19,7 @@ from rclpy.node import Node
 from multimodal_tracker.core.boxfile import read_boxes
 from multimodal_tracker.recordings.bag_writer import write_bag
 from multimodal_tracker.recordings.scene import RenderedScene, SceneSettings
+from multimodal_tracker.ros.arguments import ARGUMENTS, input_topics
 from multimodal_tracker.ros.remote import RemoteTracker
 from multimodal_tracker.ros.running import Spinner
 
@@ -26,7 +27,7 @@ ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture
-def launch(tmp_path):
+def launch(ros, tmp_path):
     """Starts a launch file on this checkout's code, whether or not it is installed."""
     index, programs = tmp_path / "share/ament_index/resource_index/packages", tmp_path / "lib"
     index.mkdir(parents=True)
@@ -55,7 +56,7 @@ def launch(tmp_path):
             os.killpg(child.pid, signal.SIGKILL)
 
 
-def test_arguments_override_the_file_and_ctrl_c_is_clean(ros, launch, tmp_path):
+def test_arguments_override_the_file_and_ctrl_c_is_clean(launch, tmp_path):
     file = tmp_path / "mine.yaml"
     file.write_text("bot/tracker: {ros__parameters: {autostart: false, slop: 1, trail_length: 7}}")
     given = {"trail_length": 9, "target_box": "1,2,3,4", "target_class": "007"}
@@ -69,6 +70,14 @@ def test_arguments_override_the_file_and_ctrl_c_is_clean(ros, launch, tmp_path):
     assert child.returncode == 0
 
 
+def test_a_camera_preset_remaps_the_inputs(launch):
+    launch("tracker.launch.py", namespace="preset", camera="oak+boson", model="fast")
+    with closing(Spinner()) as spinner:
+        spinner.add(node := Node("probe"))
+        topics = "/oak/rgb/image_raw", "/oak/rgb/camera_info", "/flir_boson/image_raw"
+        assert spinner.until(lambda: all(map(node.count_subscribers, topics)), 600)
+
+
 def test_a_missing_parameter_file_is_refused(launch):
     child = launch("tracker.launch.py", params_file="absent.yaml")
     assert "absent.yaml does not exist" in child.communicate(timeout=60)[0]
@@ -77,9 +86,9 @@ def test_a_missing_parameter_file_is_refused(launch):
 
 def test_the_recorder_is_given_the_remapped_inputs():
     module = runpy.run_path(str(ROOT / "launch/tracker.launch.py"))
-    given = {name: default for name, (default, _) in module["ARGUMENTS"].items()}
+    given = {name: default for name, (default, _) in ARGUMENTS.items()}
     given["rgb_topic"] = "/cam/color/image_raw/compressed"
-    pattern = module["record_command"](given, "/bot", module["input_topics"](given))[-1]
+    pattern = module["record_command"](given, "/bot", input_topics(given))[-1]
     wanted = [given["rgb_topic"], "/cam/color/camera_info", "/bot/tracker/target", "/tf_static"]
     others = ["/cam/color/image_raw", "/bot/tracker/debug_image"]
     assert [topic for topic in wanted + others if re.match(pattern, topic)] == wanted

@@ -54,8 +54,10 @@ class Buffer:
         patience = timeout.nanoseconds / 1e9 if timeout else 0
         with self._changed:
             self._changed.wait_for(lambda: self.can_transform(target, source, time), patience)
-            x, y, z, *turn = pose_values(self._pose(target, source, time.nanoseconds)).tolist()
+            pose, stamp = self._pose(target, source, time.nanoseconds)
+        x, y, z, *turn = pose_values(pose).tolist()
         found = TransformStamped(child_frame_id=source)
+        found.header.stamp = Time(nanoseconds=stamp).to_msg()
         found.header.frame_id = target
         found.transform.translation = Vector3(x=x, y=y, z=z)
         found.transform.rotation = Quaternion(**dict(zip("xyzw", turn, strict=True)))
@@ -72,7 +74,7 @@ class Buffer:
         for side, frames in enumerate((to_target, to_source)):
             for frame in filter(links.__contains__, frames):
                 poses[side] = poses[side] @ pose_matrix(self._link(frame, stamp))
-        return np.linalg.inv(poses[0]) @ poses[1]
+        return np.linalg.inv(poses[0]) @ poses[1], stamp
 
     def _ancestry(self, frame):
         """The frames from the root down to this one."""
