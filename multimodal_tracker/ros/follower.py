@@ -78,6 +78,10 @@ class Follower:
                 finish(future.result())
             except InputError as error:
                 self._refuse(error)
+            except Exception:
+                if self.roster.starting:
+                    self._refuse("the network failed on it")
+                raise
             finally:
                 self.roster.starting = None
         self._employ_network()
@@ -163,8 +167,8 @@ class Follower:
             pursuit.advance((view := each).frame)
         self._is_answered = False
 
-    def _refuse(self, error: InputError) -> None:
-        self._problems.note(f"{REFUSED}: {error}")
+    def _refuse(self, reason: object) -> None:
+        self._problems.note(f"{REFUSED}: {reason}")
 
 
 def _strides(start: View, later: list[View]) -> list[View]:

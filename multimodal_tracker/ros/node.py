@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -95,8 +97,11 @@ class TrackerNode(LifecycleNode):
         service.callback = guarded
 
     def _configure(self) -> None:
-        read_settings(self, NodeSettings)  # A typo should not have to wait for the model.
+        is_live = not read_settings(self, NodeSettings).every_frame
         settings = read_settings(self, TrackerSettings)
+        if is_live and not settings.threads:
+            # On every core, the network would delay the boxes, and gain nothing for it.
+            settings = replace(settings, threads=max(len(os.sched_getaffinity(0)) // 2, 1))
         self.get_logger().info(f"loading the model {settings.model}")
         self._tracker = self._load(settings)
         self.get_logger().info(self._tracker.description)

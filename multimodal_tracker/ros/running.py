@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 import signal
@@ -57,6 +58,7 @@ class Spinner:
         for node in self._executor.get_nodes():
             node.destroy_node()
         self._executor.shutdown()
+        del self._executor  # It holds on to the nodes.
 
 
 def run(name: str, job: Callable[[Spinner], object]) -> NoReturn:
@@ -89,5 +91,6 @@ def _do(name: str, job: Callable[[Spinner], object], signals: Sized) -> int:
         rclpy.logging.get_logger(name).error(str(error))
         return 1
     finally:
+        gc.collect()  # Fast DDS leaves its shared memory behind unless every node is gone.
         rclpy.shutdown()
     return 0

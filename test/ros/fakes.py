@@ -123,7 +123,7 @@ class FakeTracker:
         seen = frame.thermal if frame.rgb is None else frame.rgb[..., 0]
         if seen is None and frame.depth is not None:
             seen = 255 * (frame.depth < 3)
-        rows = (np.arange(HEIGHT)[:, None] > 40) == self._is_below
+        rows = (np.arange(frame.size.height)[:, None] > 40) == self._is_below
         if seen is None or not (mask := (seen > 128) & rows).any():
             return Track(Status.LOST, np.float32(0), unseen_for=1.0)
         box = Box(*np.float32(cv2.boundingRect(mask.astype(np.uint8))))

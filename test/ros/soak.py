@@ -9,13 +9,14 @@ through five lifecycle cycles. A round takes about a minute. Prints JSON; exits 
 
 import argparse
 import json
-import signal
+import re
 import subprocess
 import sys
 import time
 from collections import defaultdict
 from functools import partial
 from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 from lifecycle_msgs.msg import Transition
@@ -138,9 +139,18 @@ class Soak:
         self.spinner.until(lambda: False, 0.2)
         self.target.publish(detection_of(self.sent, self.truth(self.sent)))
 
-    def restart_camera(self):
-        self.camera.send_signal(signal.SIGKILL)
+    def kill_camera(self):
+        """Also removes the shared memory that it leaves, which its lock file names."""
+        opened = [each.resolve() for each in Path(f"/proc/{self.camera.pid}/fd").iterdir()]
+        self.camera.kill()
         self.camera.wait()
+        for lock in opened:
+            if re.fullmatch("/dev/shm/fast(rtps|dds)_[0-9a-f]+_el", str(lock)):
+                Path(str(lock).removesuffix("_el")).unlink(missing_ok=True)
+                lock.unlink(missing_ok=True)
+
+    def restart_camera(self):
+        self.kill_camera()
         self.spinner.until(lambda: False, 0.5)
         self.start_camera()
         self.recover("camera restart")
@@ -199,7 +209,7 @@ class Soak:
                         break
                 self.report(minutes, megabytes(tracker.pid, "VmHWM"))
             finally:
-                self.camera.kill()
+                self.kill_camera()
 
     def report(self, minutes, peak):
         # The first two rounds, or the first of two, are the warm-up.

@@ -184,6 +184,7 @@ def test_a_model_error_is_one_line(rig, capfd):
     assert line.endswith("cannot configure: the hub cannot be reached")
 
 
-def test_missing_weights_are_named(rig, tmp_path):
-    robot = rig(load=load_tracker, weights=str(tmp_path / "absent"))
-    assert "Traceback" not in robot.diagnosis("node", "absent")[0].message
+@pytest.mark.parametrize(("name", "value"), [("weights", "/absent"), ("device", "cuda:99")])
+def test_missing_weights_and_a_missing_gpu_are_named(rig, name, value):
+    robot = rig(load=load_tracker, **{name: value})
+    assert "Traceback" not in robot.diagnosis("node", value)[0].message

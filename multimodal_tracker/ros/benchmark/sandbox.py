@@ -20,7 +20,7 @@ _WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI")
 # Unlike config/fastdds.xml it has no UDP, which would be on every interface.
 _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
 <transport_descriptors><transport_descriptor>
-<transport_id>shm</transport_id><type>SHM</type><segment_size>67108864</segment_size>
+<transport_id>shm</transport_id><type>SHM</type><segment_size>16777216</segment_size>
 </transport_descriptor></transport_descriptors>
 <participant profile_name="sandbox" is_default_profile="true"><rtps>
 <userTransports><transport_id>shm</transport_id></userTransports>
