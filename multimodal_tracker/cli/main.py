@@ -21,6 +21,7 @@ COMMANDS = (
     "label",
     "trax",
     "bag",
+    "calibrate",
     "prepare",
     "info",
 )

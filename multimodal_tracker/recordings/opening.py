@@ -7,12 +7,12 @@ from pathlib import Path
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.recordings.folder import SequenceFolder
 from multimodal_tracker.recordings.layouts import find_recordings, is_bag, is_video, stream_folders
-from multimodal_tracker.recordings.recording import Recording
 from multimodal_tracker.recordings.settings import RecordingSettings
+from multimodal_tracker.recordings.stored import StoredRecording
 from multimodal_tracker.recordings.video import Video
 
 
-def open_recording(path: Path, settings: RecordingSettings | None = None) -> Recording:
+def open_recording(path: Path, settings: RecordingSettings | None = None) -> StoredRecording:
     """Open a bag, a sequence folder or a video, or a folder that holds just one of them."""
     settings = settings or RecordingSettings()
     found = find_recordings(path)

@@ -13,6 +13,8 @@ from multimodal_tracker.core.box import Size
 
 def transformed(pixels: Array, homography: Array) -> Array:
     """Floats (..., 2) through a homography (3, 3)."""
+    if not pixels.size:
+        return pixels
     return cv2.perspectiveTransform(pixels.reshape(1, -1, 2), homography).reshape(pixels.shape)
 
 

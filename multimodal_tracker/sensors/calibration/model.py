@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -22,6 +22,7 @@ from multimodal_tracker.sensors.pixels import (
 
 MAX_DISTORTION = 0.5
 _NOWHERE = -8.0
+_GRID = Size(64, 48)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,23 @@ class ThermalCalibration:
     rgb_size: Size
     homography: Array
     distortion: float = 0.0
+
+    @cached_property
+    def shared_view(self) -> Array:
+        """(M, 2): those RGB pixels of an even grid that thermal sees too."""
+        pixels = transformed(pixel_grid(_GRID).astype(float), resizing(_GRID, self.rgb_size))
+        return pixels[is_inside(self.to_thermal(pixels), self.thermal_size)]
+
+    @property
+    def shared_side(self) -> float:
+        """The side, in RGB pixels, of a square as large as the shared view."""
+        return math.sqrt(math.prod(self.rgb_size) * len(self.shared_view) / math.prod(_GRID))
+
+    @property
+    def magnification(self) -> float:
+        """RGB pixels per thermal pixel, at thermal's centre."""
+        corners = self.to_rgb(np.array(self.thermal_size) / 2 + np.array([[0, 0], [1, 0], [0, 1]]))
+        return math.sqrt(abs(np.linalg.det(corners[1:] - corners[0])))
 
     def undistorted(self, pixels: Array) -> Array:
         """Thermal pixels (..., 2), as a lens without distortion would place them."""
