@@ -21,6 +21,7 @@ _CLEAR_GAIN = 0.4
 _OUTDATED_FIT = 0.5
 # In the target's own sizes. A longer jump is a mask that slipped, or a jolt, and is not speed.
 _LONGEST_SURPRISE = 0.2
+_STEERING_SLACK = 0.3
 # A mask's area changes little as a body bends, and quickly when it is hidden or meets another.
 _AREA_RATE = 0.3  # e-foldings a second
 _ZOOM_RATE = 0.8
@@ -55,9 +56,15 @@ class BoxMotion:
         return self._box.shifted(*(seconds * self._velocity).tolist())
 
     def steer(self, towards: Box, seconds: float) -> None:
-        """Move the prediction onto the centre of a box that was found by other means."""
-        offset = np.subtract(towards.center, self.predict(seconds).center)
-        # A steered prediction leaves `correct` no surprise to learn the velocity from.
+        """Draw the prediction near to a box that was found by other means.
+
+        Not onto it: flow creeps off with an occluder, which a steady velocity passes behind.
+        """
+        predicted = self.predict(seconds)
+        offset = np.subtract(towards.center, predicted.center)
+        slack = _STEERING_SLACK * np.array([predicted.w, predicted.h])
+        offset -= offset.clip(-slack, slack)
+        # `correct` will not see this part of the surprise, so the velocity learns it here.
         self._velocity += _CLEAR_GAIN * offset / seconds
         self._box = self._box.shifted(*((1 - _CLEAR_GAIN) * offset).tolist())
 

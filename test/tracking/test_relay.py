@@ -222,9 +222,30 @@ def test_any_box_on_any_frames_stays_inside_the_image(fractions, seed):
             assert np.isfinite(track.position).all()
 
 
-def test_a_steered_tracker_still_learns_the_velocity_to_coast_with():
+def bar(paint, x, degrees):
+    mask = np.zeros((HEIGHT, WIDTH), np.uint8)
+    cv2.fillConvexPoly(mask, cv2.boxPoints(((x, 120), (70, 20), degrees)).round().astype(int), 1)
+    skin = cv2.warpAffine(paint, cv2.getRotationMatrix2D((x, 120), -degrees, 1), (WIDTH, HEIGHT))
+    frame = Frame(np.where(mask[..., None], skin, WALL))
+    return frame, Track(Status.TRACKING, 1, Box(*cv2.boundingRect(mask)), mask > 0)
+
+
+def test_a_plain_target_as_grey_as_the_wall_is_followed_by_its_colour():
+    red = np.full_like(WALL, (220, 40, 40))
+    frame, truth = bar(red, 125, 0)
+    assert Relay(*bar(red, 100, 0), MAX_COAST).carry(frame).box.iou(truth.box) > 0.8
+
+
+def test_the_box_changes_shape_as_the_target_turns():
+    relay = Relay(*bar(SKIN, 160, 0), MAX_COAST)
+    for degrees in range(6, 31, 6):
+        frame, truth = bar(SKIN, 160, degrees)
+        assert relay.carry(frame).box.iou(truth.box) > 0.8
+
+
+def test_steering_ignores_creep_follows_a_jolt_and_teaches_the_velocity():
     motion = BoxMotion(Box(0, 0, 20, 20), 400)
-    for step in range(1, 5):
-        motion.steer(Box(10 * step, 0, 20, 20), 0.1 * step)
-        assert motion.predict(0.1 * step).x == pytest.approx(10 * step)
-    assert motion.predict(0.5).x > 45
+    motion.steer(Box(4, -4, 20, 20), 0.1)
+    assert motion.predict(0.1) == (0, 0, 20, 20)
+    motion.steer(Box(50, 0, 20, 20), 0.1)
+    assert 40 < motion.predict(0.1).x < 50 < motion.predict(0.2).x

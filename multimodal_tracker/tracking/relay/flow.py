@@ -1,7 +1,7 @@
 """The target's motion between two images.
 
-Correlation finds the jump, however far, and Lucas-Kanade flow refines it at points on the target.
-As in Kalal's Median Flow, the points that find their way back vote on the shift and the scale.
+A coarse search finds the jump, and Lucas-Kanade flow refines it at points on the target. As in
+Kalal's Median Flow, the points that find their way back vote on the shift, scale and turn.
 Positions are fractions of the image's width and height, so that its resolution may change.
 """
 
@@ -16,12 +16,14 @@ import numpy as np
 from multimodal_tracker.core.arrays import Array, Mask
 from multimodal_tracker.core.box import Box, Size, size_of
 from multimodal_tracker.core.choices import Modality
-from multimodal_tracker.tracking.relay.views import in_pixels, is_repeat, view_of
+from multimodal_tracker.tracking.relay.jump import find_jump
+from multimodal_tracker.tracking.relay.views import in_pixels, view_of
 
 _POINTS = 64
 _CANDIDATES_A_SIDE = 20
 _LEAST_POINTS = 5
 _LEAST_SUPPORT = 0.1
+_LEAST_JUMP_SCORE = 0.4
 _CORE_SHARE = 0.7  # Without a mask, the part of a box's sides that is taken for the target
 # The search reaches one target's size past the box, and at least this many pixels.
 _LEAST_REACH = 24
@@ -29,7 +31,6 @@ _LEAST_REACH = 24
 _REACH = 48
 _WINDOW = 9
 _ROUND_TRIP_ERROR = 1.0
-_COST_OF_REACH = 0.2  # In correlation: of two look-alikes, the nearer wins.
 
 
 class Figure(NamedTuple):
@@ -68,58 +69,67 @@ def follow(
     second = view_of(after, stream, region.shifted(*guess), size)
     if first is None or second is None:
         return None
-    if is_repeat(before, after, region):  # A frozen camera, if another stream shows motion
+    if _is_repeat(before, after, pixels):  # A frozen camera, if another stream shows motion
         return figure._replace(support=0.0)
 
     start = (figure.points - region[:2]) * zoom
-    end, is_sound = _flow(first, second, (start - 0.5).astype(np.float32))
-    if is_sound.sum() < max(_LEAST_POINTS, _LEAST_SUPPORT * len(start)):
+    jump, score = find_jump(first, second, start)
+    end, is_sound = _flow(first, second, start, jump)
+    if is_sound.sum() >= max(_LEAST_POINTS, _LEAST_SUPPORT * len(start)):
+        end = _as_one_body(start, end, is_sound)
+    elif score >= _LEAST_JUMP_SCORE:
+        end = start + jump
+    else:
         return None
-    start, end = start[is_sound], end[is_sound] + 0.5
-    scale = float(np.median(_distances(end) / _distances(start)))
-    offsets = scale * (figure.points - box.center)
-    center = np.median(end / zoom - offsets[is_sound], axis=0) + region[:2] + guess
-    moved = Box.from_center(*center.tolist(), scale * box.w, scale * box.h)
-    return Figure(moved, center + offsets, float(is_sound.mean()))
+    points = end / zoom + region[:2] + guess
+    # Each side of the box moves with the point nearest to it.
+    moved = Box.from_corners(*(box.corners + _bounds(points) - _bounds(figure.points)).tolist())
+    return Figure(moved, points, float(is_sound.mean()))
 
 
-def _flow(first: Array, second: Array, start: Array) -> tuple[Array, Mask]:
+def _is_repeat(before: Array, after: Array, box: Box) -> bool:
+    """Whether not even the noise has changed along the row and column through a box's middle."""
+    x, y = np.clip(box.center, 0, np.subtract(size_of(before), 1)).astype(int)
+    return before.shape == after.shape and all(
+        np.array_equal(before[line], after[line], equal_nan=True) for line in (y, np.s_[:, x])
+    )
+
+
+def _flow(first: Array, second: Array, start: Array, jump: Array) -> tuple[Array, Mask]:
     """Where the points went, and which of them flow back to where they started."""
 
     def one_way(source: Array, goal: Array, points: Array, shift: Array) -> tuple[Array, Mask]:
+        centres = (points - 0.5).astype(np.float32)  # OpenCV's pixels are centred on integers.
         moved, found, _ = cv2.calcOpticalFlowPyrLK(
             source,
             goal,
-            points,
-            points + shift,
+            centres,
+            centres + shift,
             winSize=(_WINDOW, _WINDOW),
             maxLevel=1,
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        return moved, found[:, 0] > 0
+        return moved + 0.5, found[:, 0] > 0
 
-    jump = 2 * _jump(cv2.pyrDown(first), cv2.pyrDown(second), start / 2)
+    if first.ndim == 3:
+        first, second = (cv2.cvtColor(view, cv2.COLOR_RGB2GRAY) for view in (first, second))
     end, has_arrived = one_way(first, second, start, jump)
     back, has_returned = one_way(second, first, end, -jump)
     return end, has_arrived & has_returned & (np.hypot(*(back - start).T) < _ROUND_TRIP_ERROR)
 
 
-def _jump(first: Array, second: Array, points: Array) -> Array:
-    """The shift (2,) that best matches the pixels around the points, in views of half the size."""
-    dots = np.zeros_like(first)
-    columns, rows = points.round().astype(int).T
-    dots[rows, columns] = 1
-    mask = cv2.dilate(dots, np.ones((5, 5), np.uint8))
-    x, y, w, h = cv2.boundingRect(mask)
-    own = np.s_[y : y + h, x : x + w]
-    match = cv2.matchTemplate(second, first[own], cv2.TM_CCOEFF_NORMED, mask=mask[own])
-    match[~(np.abs(match) <= 1.01)] = 0  # A flat patch divides by nothing.
-    down, across = np.indices(match.shape)
-    best = (match - _COST_OF_REACH * np.hypot(across - x, down - y) / (_REACH / 2)).argmax()
-    return np.array([across.flat[best] - x, down.flat[best] - y], np.float32)
+def _as_one_body(start: Array, end: Array, is_sound: Mask) -> Array:
+    """Every point, moved by the median similarity of the sound ones. Points are complex here."""
+    points = start @ [1, 1j]
+    old, new = points[is_sound], end[is_sound] @ [1, 1j]
+    one, other = np.triu_indices(len(old), 1)
+    ratios = (new[one] - new[other]) / (old[one] - old[other])
+    turn = np.median(np.abs(ratios)) * np.exp(1j * np.median(np.angle(ratios)))
+    shifts, turned = new - turn * old, turn * points
+    return np.column_stack(
+        [turned.real + np.median(shifts.real), turned.imag + np.median(shifts.imag)]
+    )
 
 
-def _distances(points: Array) -> Array:
-    """Between every two points."""
-    spots = points @ [1, 1j]
-    return np.asarray(np.abs(spots - spots[:, None])[np.tri(len(spots), k=-1, dtype=bool)])
+def _bounds(points: Array) -> Array:
+    return np.concatenate([points.min(axis=0), points.max(axis=0)])

@@ -1,4 +1,4 @@
-"""Small grey pictures of a region, which cost the same at any resolution."""
+"""Small pictures of a region, which cost the same at any resolution."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Box, Size, size_of
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.tracking.patches import patch_of
-
-_COMPARED_A_SIDE = 32
 
 
 def in_pixels(fractions: Box, size: Size) -> Box:
@@ -36,16 +34,4 @@ def view_of(image: Array, stream: Modality, region: Box, size: Size) -> Array | 
         flags=cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if is_depth else cv2.INTER_LINEAR),
         borderMode=cv2.BORDER_REPLICATE,
     )
-    if view.ndim == 3:
-        view = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
     return patch_of(cv2.resize(view, size, interpolation=cv2.INTER_AREA), stream, Box(0, 0, *size))
-
-
-def is_repeat(before: Array, after: Array, region: Box) -> bool:
-    """Whether not even the noise has changed in a region, given in fractions of the image."""
-    size = size_of(before)
-    grid = tuple(
-        slice(span.start, span.stop, 1 + (span.stop - span.start) // _COMPARED_A_SIDE)
-        for span in in_pixels(region, size).slices(size)
-    )
-    return np.array_equal(before[grid], after[grid], equal_nan=True)
