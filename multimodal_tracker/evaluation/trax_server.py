@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import trax
 
 from multimodal_tracker.core.box import Box
@@ -13,8 +12,7 @@ from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError, TrackerError
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.evaluation.run import Follower
-from multimodal_tracker.sensors.decoding import decompress
-from multimodal_tracker.sensors.encodings import to_stream
+from multimodal_tracker.sensors.decoding import read_image
 
 _CHANNELS = {Modality.RGB: "color", Modality.THERMAL: "ir", Modality.DEPTH: "depth"}
 
@@ -44,8 +42,8 @@ def serve(tracker: Follower, modality: Modality) -> None:
 
 
 def _read_frame(images: Any, channels: dict[Modality, str]) -> Frame:
-    streams: dict[str, Any] = {}
-    for stream, channel in channels.items():
-        pixels, encoding = decompress(np.fromfile(Path(images[channel].path()), np.uint8))
-        streams[stream.value] = to_stream(pixels, encoding, stream)
+    streams: dict[str, Any] = {
+        stream.value: read_image(Path(images[channel].path()), stream)
+        for stream, channel in channels.items()
+    }
     return Frame(**streams)
