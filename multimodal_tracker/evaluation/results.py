@@ -36,7 +36,7 @@ class Results:
         scores: (N,), from 0 to 1.
         boxes: (N, 4) as x, y, w, h.
         positions: (N, 3) in metres in the optical frame.
-        latencies: (N,), the seconds that an update took; NaN for the start and dropped frames.
+        latencies: (N,), the seconds of the update that began at about that frame, if one did.
     """
 
     stamps: Array
