@@ -133,9 +133,7 @@ class Health:
         if stream.arrived is not None and self._cameras.now() - stream.arrived > patience:
             return f"images have stopped on {topic}: check the camera and its driver"
         if stream.is_unstamped:
-            return (
-                f"the stamps on {topic} are zero: times of arrival are used for {stream.received}"
-            )
+            return f"the stamps on {topic} are zero: going by the images' arrival instead"
         if stream.recently_missed > _MISSED_FRAMES:
             return (
                 f"{stream.missed} images on {topic} never came: publish them reliably, or give "
@@ -146,9 +144,7 @@ class Health:
             cause = info.explain("rgb_info_topic") or f"none has come on {info.topic}"
             return f"no camera info, so no 3D output: {cause}"
         if modality is Modality.DEPTH and not self._cameras.camera_info[Modality.RGB].k.any():
-            return (
-                "no 3D output: the RGB camera is not calibrated, and its camera info is all zeros"
-            )
+            return "no 3D output: the RGB camera is not calibrated; its camera info is all zeros"
         return ""
 
     def _pairing(self) -> DiagnosticStatus:

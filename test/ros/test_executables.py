@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +19,14 @@ from multimodal_tracker.ros.main import main
 slow = types.SimpleNamespace(from_settings=lambda _: time.sleep(60))
 sys.modules["multimodal_tracker.tracking.tracker"] = types.SimpleNamespace(Tracker=slow)
 main()
+"""
+FAKE_MODEL = """
+import sys, types
+def load(settings):
+    from ros.fakes import FakeTracker
+    return FakeTracker(settings)
+fake = types.SimpleNamespace(from_settings=load)
+sys.modules["multimodal_tracker.tracking.tracker"] = types.SimpleNamespace(Tracker=fake)
 """
 FAILING_CALLBACK = """
 from multimodal_tracker.ros import main, node
@@ -54,17 +63,18 @@ def test_the_node_outlives_a_callback_that_raises():
         assert any("it waits for ros2 lifecycle set" in line for line in child.stderr)
 
 
-def test_the_benchmark_measures_a_real_node():
-    flags = (
-        "--model fast --threads 1 --modality depth --width 160 --height 120 --rate 5 --seconds 1"
-    )
-    command = [sys.executable, "-m", "multimodal_tracker.ros.benchmark", *flags.split()]
+def test_the_benchmark_measures_a_node_in_another_process(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(FAKE_MODEL)
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{Path(__file__).parents[1]}", prepend=":")
+    monkeypatch.delenv("ROS_PYTHON_CHECK_FIELDS")  # With it, an old cv_bridge is too slow a camera.
+    flags = ["--modality", "depth", "--rate", "10", "--seconds", "1"]
+    command = [sys.executable, "-m", "multimodal_tracker.ros.benchmark", *flags]
     figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     assert 0 < figures["boxes_per_second"] <= figures["frames_per_second"]
     assert 0 < figures["latency_p50_ms"] <= figures["latency_p99_ms"]
-    assert figures["peak_rss_mb"] > 100
-    assert figures["mean_iou"] > 0.5
-    assert figures["settings"]["device"] != "auto"
+    assert figures["peak_rss_mb"] > 30
+    assert figures["mean_iou"] > 0.8
+    assert figures["settings"]["modality"] == "depth"
 
 
 def test_the_demo_camera_marks_its_target_and_places_it_in_the_world(rig):

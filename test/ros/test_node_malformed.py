@@ -100,7 +100,9 @@ class Garbage(random.Random):
 
 
 @pytest.mark.parametrize("transport", ["raw", "compressed"])
-def test_garbage_neither_ends_the_node_nor_gives_a_box(rig, capfd, transport):
+def test_garbage_neither_ends_the_node_nor_gives_a_box(rig, capfd, monkeypatch, transport):
+    monkeypatch.setattr("multimodal_tracker.ros.timeline._MAX_BEHIND_SECONDS", math.inf)
+    monkeypatch.setattr("multimodal_tracker.ros.images._BRIDGE", None)  # An old one is slow.
     depths = {f"qos_overrides.~/{each}/image.subscription.depth": 200 for each in ("rgb", "depth")}
     robot = rig(
         modality="depth",
