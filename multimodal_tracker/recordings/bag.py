@@ -16,7 +16,7 @@ from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.recordings.bag_file import BagFile
 from multimodal_tracker.recordings.bag_index import Entry, index_images
-from multimodal_tracker.recordings.bag_pairing import pair_by_stamp
+from multimodal_tracker.recordings.bag_pairing import LEAST_GAP, pair_by_stamp
 from multimodal_tracker.recordings.bag_topics import find_topics
 from multimodal_tracker.recordings.bag_truth import read_truth_topic
 from multimodal_tracker.recordings.recording import DEFAULT_FPS, Truth
@@ -61,6 +61,8 @@ class BagRecording(StoredRecording):
         self.stamps = np.array([moment[0].stamp for moment in self._moments], np.int64)
         self._check_usable(rgbs)
         self._report_skew(rgbs, seconds)
+        for stream in filter(None, (rgbs, seconds)):
+            self._report_silence(stream, entries[0].time, entries[-1].time)
 
     def __len__(self) -> int:
         return len(self._moments)
@@ -128,6 +130,14 @@ class BagRecording(StoredRecording):
                 f"when they were recorded, the stamps are {skew:+.3f} s apart: pass --stamp-offset "
                 f"{self._settings.stamp_offset - skew:.3f}"
             )
+
+    def _report_silence(self, stream: Sequence[Entry], start: int, end: int) -> None:
+        gaps = np.diff([each.time for each in stream], append=end)
+        if gaps.max() > LEAST_GAP + _period(stream):
+            last = stream[gaps.argmax()]
+            length, since = gaps.max() / NANOSECONDS, (last.time - start) / NANOSECONDS
+            topic = self.topics.images[last.modality]
+            logger.warning(f"{self._path}: {topic} is silent for {length:.1f} s from {since:.1f} s")
 
     def _unlinked(self, entry: Entry) -> str:
         return f"TF does not link {entry.view.frame_id!r} to {self._fixed_frame!r}"

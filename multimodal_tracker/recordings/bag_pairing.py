@@ -12,7 +12,7 @@ from multimodal_tracker.sensors.stamps import NANOSECONDS
 # A partner is recorded within this time of its RGB frame, and is among this many candidates.
 _PATIENCE = NANOSECONDS
 _MAX_CANDIDATES = 512
-_LEAST_GAP = NANOSECONDS // 2  # the node's default stream_timeout
+LEAST_GAP = NANOSECONDS // 2  # the node's default stream_timeout
 
 
 class _Timed(Protocol):
@@ -50,14 +50,14 @@ def pair_by_stamp(
         if not unused:  # Until a pair has formed, the streams may be on two clocks.
             continue
         if following is not None and following.stamp >= rgb.stamp:
-            if following.stamp - rgb.stamp <= _LEAST_GAP:
+            if following.stamp - rgb.stamp <= LEAST_GAP:
                 continue
             during = recorded_between(rgb.time, following.time)
             alone = [i for i in during if rgb.stamp < seconds[i].stamp <= following.stamp - slop]
         else:  # RGB ends here, or time jumps back before it returns.
             during = recorded_between(rgb.time, times[-1] if following is None else following.time)
             alone = [i for i in during if seconds[i].stamp > rgb.stamp]
-            if not alone or seconds[alone[-1]].stamp - rgb.stamp <= _LEAST_GAP:
+            if not alone or seconds[alone[-1]].stamp - rgb.stamp <= LEAST_GAP:
                 continue
         for index in alone:
             unused = index + 1

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 # How many frames back to look, in turn, to tell whether thermal is frozen.
 _REACHES = (1, 8, 64)
-_MAX_KINDS = 10
+_MAX_KINDS = 10  # of fault that are logged, each once
 
 
 class StoredRecording(Recording):
@@ -28,6 +28,7 @@ class StoredRecording(Recording):
     def __init__(self, path: Path, settings: RecordingSettings) -> None:
         self._path, self._settings = path, settings
         self._calibration = calibration_of(settings)
+        self._reported: set[str] = set()
 
     @abstractmethod
     def shots(self, indices: range) -> Iterator[Shot]:
@@ -35,16 +36,14 @@ class StoredRecording(Recording):
 
     def frames(self) -> Iterator[Frame]:
         aligner = Aligner(self._calibration)
-        reported: set[str] = set()
         number = troubled = 0
         for number, shot in enumerate(self.shots(range(len(self))), 1):
             frame, problems = aligner.align(shot)
             troubled += bool(problems)
             for line in problems:
-                if (kind := re.sub(r"\d+", "", line)) not in reported and len(
-                    reported
-                ) < _MAX_KINDS:
-                    reported.add(kind)
+                kind = re.sub(r"\d+", "", line)
+                if kind not in self._reported and len(self._reported) < _MAX_KINDS:
+                    self._reported.add(kind)
                     logger.warning("%s, frame %d: %s", self._path, number, line)
             yield frame
         if troubled:

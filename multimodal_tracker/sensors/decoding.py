@@ -59,8 +59,8 @@ def read_image(path: Path, modality: Modality, depth_scale: float = 0.0) -> Arra
 
 def stated_size(message: Any) -> Size | None:
     """The size of an `Image`, or in the header of a `CompressedImage`, if it is an allowed one."""
-    is_raw = hasattr(message, "encoding")
-    if size := Size(message.width, message.height) if is_raw else _size_in_header(message.data):
+    is_raw, data = hasattr(message, "encoding"), np.frombuffer(message.data, np.uint8)
+    if size := Size(message.width, message.height) if is_raw else _size_in_header(data):
         with suppress(InputError):
             check_image_size(*size)
             return size
@@ -101,7 +101,7 @@ def decompress(data: Array, description: str = "") -> tuple[Array, str]:
 
 
 def _size_in_header(data: Array) -> Size | None:
-    content = bytes(memoryview(data))
+    content = data.tobytes()
     for header in _HEADERS:
         with suppress(Exception):  # another format, or damage, which surfaces as almost any error
             return Size(*header(BytesIO(content)).size)

@@ -135,7 +135,7 @@ def test_a_looping_bag_keeps_its_pairs_and_poses_also_when_written_again(tmp_pat
     assert [frame.camera_pose[0, 3] for frame in recording.frames()] == [1] * 18
 
 
-def test_thermal_gives_the_frames_while_rgb_is_out(tmp_path):
+def test_thermal_gives_the_frames_while_rgb_is_out(tmp_path, caplog):
     rgb, thermal = stream("/cam/image", "rgb8", 30), stream("/boson/image", "mono16", 30)
     records = [*rgb[:5], *rgb[25:], *thermal, ("/cam/camera_info", EPOCH, camera_info())]
     recording = opened(tmp_path, records)
@@ -144,6 +144,7 @@ def test_thermal_gives_the_frames_while_rgb_is_out(tmp_path):
     assert [index for index, each in enumerate(frames) if each.rgb is None] == [*range(5, 25)]
     assert recording.stamps.tolist() == [time for _, time, _ in thermal]
     assert all(frame.intrinsics.fx == 50 for frame in frames)
+    assert "/cam/image is silent for 0.7 s from 0.1 s" in caplog.text
 
 
 def test_a_change_of_resolution_rescales_the_camera(tmp_path):

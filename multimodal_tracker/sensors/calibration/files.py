@@ -47,9 +47,7 @@ def read_point_pairs(path: Path) -> tuple[Array, Array]:
     """The thermal and the RGB pixels, each (N, 2). Without a header, they could be swapped."""
     check_bytes(path.stat().st_size, MAX_CALIBRATION_BYTES)
     heading, rows = read_numbers(path)
-    header = heading[-1].lstrip("# ").lower() if heading else ""
-    cells = re.split("[,;\t]" if re.search("[,;\t]", header) else " +", header)
-    names = [re.sub(r"[\W_]*([xy])(\W*px)?$", r"_\1", cell.strip()) for cell in cells]
+    names = next((each for each in map(_names, heading) if _COLUMNS[0] in each), [])
     if any(names.count(name) != 1 for name in _COLUMNS):
         raise InputError(f"{path} needs a header that names the columns {','.join(_COLUMNS)}")
     columns, pairs = [names.index(name) for name in _COLUMNS], []
@@ -61,6 +59,11 @@ def read_point_pairs(path: Path) -> tuple[Array, Array]:
             raise InputError(f"{path}, line {number}: a pair is one number under each name")
     table = np.reshape(pairs, (-1, 4))
     return table[:, :2], table[:, 2:]
+
+
+def _names(header: str) -> list[str]:
+    cells = re.split("[,;\t]" if re.search("[,;\t]", header) else " +", header.lstrip("# ").lower())
+    return [re.sub(r"[\W_]*([xy])(\W*px)?$", r"_\1", cell.strip()) for cell in cells]
 
 
 def _parsed(content: Any) -> ThermalCalibration:

@@ -28,7 +28,7 @@ def match_blocks(pairs: Sequence[ImagePair], guess: ThermalCalibration, side: fl
     size = scaled_to(guess.rgb_size, math.sqrt(math.prod(guess.rgb_size)) / pixel)
     to_rgb = resizing(size, guess.rgb_size)
     places = np.nan_to_num(guess.to_thermal(transformed(pixel_grid(size), to_rgb)), nan=-1)
-    seen = cv2.erode(is_inside(places, guess.thermal_size).view(np.uint8), None, iterations=3)
+    seen = cv2.erode(is_inside(places, guess.thermal_size).view(np.uint8), np.ones((7, 7)))
     blur = max(pixel / guess.magnification / 2.5, 0.1)
     fields = []
     for thermal, rgb in pairs:
