@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import os
 import traceback
 from collections.abc import Callable
@@ -36,6 +38,12 @@ def load_tracker(settings: TrackerSettings) -> Tracker:
     from multimodal_tracker.tracking.tracker import Tracker  # Importing torch takes seconds.
 
     return Tracker.from_settings(settings)
+
+
+def _release_memory() -> None:
+    """Kept frames and the model would wait for Python's collector, and then stay in malloc."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 class TrackerNode(LifecycleNode):
@@ -116,10 +124,11 @@ class TrackerNode(LifecycleNode):
         if self._pipeline is not None:
             self._pipeline.close()
         self._pipeline = None
+        _release_memory()
 
     def _clean_up(self) -> None:
-        self._deactivate()
         self._tracker = None
+        self._deactivate()
 
     def _attempt(self, name: str, transition: Callable[[], None]) -> TransitionCallbackReturn:
         """rclpy swallows an exception in a transition, so log it here."""

@@ -14,7 +14,6 @@ from multimodal_tracker.ros.follower import Follower
 from multimodal_tracker.ros.health import Health
 from multimodal_tracker.ros.inputs import CameraInputs, TargetInputs
 from multimodal_tracker.ros.outputs import Outputs, Publishers
-from multimodal_tracker.ros.pair import Pair
 from multimodal_tracker.ros.problems import Problems
 from multimodal_tracker.ros.result import Result
 from multimodal_tracker.ros.settings import NodeSettings
@@ -38,9 +37,8 @@ class Pipeline:
         problems = Problems(logger.warning)
         topics = {each: node.resolve_topic_name(f"{each}/image") for each in Modality}
         self._outputs = Outputs(publishers, settings, modality)
-        self._newest_stamp = 0
         with ExitStack() as stack:
-            self._transforms = transforms = stack.enter_context(closing(Transforms(node)))
+            transforms = stack.enter_context(closing(Transforms(node)))
             assembler = FrameAssembler(settings, transforms.lookup, topics)
             views = ViewMaker(assembler, modality, transforms, settings.fixed_frame, problems)
             timeline = Timeline(settings.every_frame)
@@ -48,7 +46,9 @@ class Pipeline:
                 Follower, tracker, timeline, views.view_of, self._publish, logger.info, problems
             )
             self.worker = stack.enter_context(closing(Worker(follower, problems)))
-            cameras = CameraInputs(node, settings, modality, assembler.camera_info, self._submit)
+            cameras = CameraInputs(
+                node, settings, modality, assembler.camera_info, self.worker.submit
+            )
             self._cameras = stack.enter_context(closing(cameras))
             targets = TargetInputs(node, modality, transforms.lookup, self.worker.request)
             self.targets = stack.enter_context(closing(targets))
@@ -63,12 +63,6 @@ class Pipeline:
 
     def report(self) -> list[DiagnosticStatus]:
         return self._health.report()
-
-    def _submit(self, pair: Pair) -> None:
-        if pair.stamp < self._newest_stamp:
-            self._transforms.clear()
-        self._newest_stamp = pair.stamp
-        self.worker.submit(pair)
 
     def _publish(self, result: Result) -> None:
         self._outputs.publish(result)

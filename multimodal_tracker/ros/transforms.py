@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.time import Time
@@ -16,13 +18,30 @@ from multimodal_tracker.sensors.stamps import NANOSECONDS, to_nanoseconds
 _PATIENCE = Duration(seconds=0.05)
 # TF that is further behind than this has stopped, and must not hold up every frame.
 _DEAD_AFTER = 0.25 * NANOSECONDS
+_LEAST_JUMP = NANOSECONDS
+
+
+class _LoopingBuffer(Buffer):
+    """Starts afresh when a frame's time jumps back; tf2 would refuse all that follows as old."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._newest: dict[str, int] = {}
+
+    def set_transform(self, transform: Any, authority: str) -> None:
+        stamp, child = to_nanoseconds(transform.header.stamp), transform.child_frame_id
+        if stamp < self._newest.get(child, stamp) - _LEAST_JUMP:
+            self.clear()
+            self._newest.clear()
+        self._newest[child] = stamp
+        super().set_transform(transform, authority)
 
 
 class Transforms:
     """Listens on the node's executor. Lookups may wait for it, so they belong on another thread."""
 
     def __init__(self, node: Node) -> None:
-        self._buffer = Buffer()
+        self._buffer = _LoopingBuffer()
         self._listener = TransformListener(self._buffer, node)
 
     def lookup(self, target: str, source: str, stamp: int = 0) -> Array | None:
@@ -41,10 +60,6 @@ class Transforms:
             return pose_from(found.transform)
         except (TransformException, InputError):
             return None
-
-    def clear(self) -> None:
-        """After time jumps back, the buffer would refuse every transform as too old."""
-        self._buffer.clear()
 
     def close(self) -> None:
         self._listener.unregister()

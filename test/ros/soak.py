@@ -75,7 +75,7 @@ class Soak:
         self.arguments, self.box, self.spinner = arguments, box, spinner
         self.patterns = {name: Pattern(size, ()) for name, size in SIZES.items()}
         self.recoveries, self.memory = defaultdict(list), []
-        self.camera = self.tracker = self.sent = self.boxed = None
+        self.camera = self.tracker = self.sent = self.answered = self.boxed = None
         self.boxes = self.from_garbage = self.cycles = 0
         self.corrupt = set()
         self.last_box = self.stall = 0.0
@@ -98,6 +98,7 @@ class Soak:
 
     def on_boxes(self, array):
         """Only a box that lies on the target counts."""
+        self.answered = array.header
         for detection in array.detections:
             self.from_garbage += to_seconds(array.header.stamp) in self.corrupt
             if box_of(detection).iou(self.truth(array.header)) > 0.5:
@@ -112,16 +113,18 @@ class Soak:
             raise TrackerError(f"no {what} in {seconds} s")
 
     def recover(self, name, mode="vga"):
-        """Time the first right box on a frame that is sent from now on."""
+        """Time the first answer, and the first right box, on a frame that is sent from now on."""
         self.sent = None
         self.wait(lambda: self.sent and self.sent.frame_id == mode, "frame")
         began, first = time.monotonic(), to_seconds(self.sent.stamp)
-        self.boxed = None
+        self.answered = self.boxed = None
 
-        def is_new():
-            return self.boxed and (to_seconds(self.boxed.stamp) - first) % LOOP_SECONDS < 31
+        def is_new(header):
+            return header and (to_seconds(header.stamp) - first) % LOOP_SECONDS < 31
 
-        self.wait(is_new, f"box after {name}")
+        self.wait(lambda: is_new(self.answered), f"answer after {name}")
+        self.recoveries["any answer"].append(time.monotonic() - began)
+        self.wait(lambda: is_new(self.boxed), f"box after {name}")
         self.recoveries[name].append(time.monotonic() - began)
 
     def calm(self, seconds):

@@ -139,6 +139,21 @@ def test_odometry_and_picked_points_use_the_fixed_frame(rig):
     assert odometry.twist.covariance[[0, 7, 14]] == pytest.approx([6, 4, 5])
 
 
+def test_poses_come_back_when_a_bag_loops_and_stop_when_tf_does(rig):
+    robot = depth_rig(rig, fixed_frame="odom", target_box=BOX)
+    for index, height in [(1000, 5.0), (1, 1.0)]:
+        mount = transform_message(fakes.header(stamp_of(index), "odom"), "camera", (0, 0, height))
+        robot.publish("/tf", TFMessage(transforms=[mount]))
+        robot.diagnosis("node")
+        robot.diagnosis("node")
+        robot.show(index)
+        assert robot.at("odometry", stamp_of(index)).pose.pose.position.z == pytest.approx(
+            height + 2, abs=0.01
+        )
+    assert robot.show(10) == "tracking"
+    robot.diagnosis("tracking", "no transform from 'camera'")
+
+
 def test_nothing_is_drawn_for_nobody(rig, monkeypatch):
     drawn = []
     for name in ("debug_image", "mask_image", "cloud"):

@@ -1,5 +1,7 @@
 """The ways to name a target, and the node's life."""
 
+import weakref
+
 import pytest
 
 pytest.importorskip("rclpy")
@@ -173,6 +175,21 @@ def test_a_bad_parameter_is_named_and_can_be_mended(rig, name, bad, good, words)
     assert robot.diagnosis("node", words)[0].level == DiagnosticStatus.ERROR
     assert robot.set_parameter(name, good).successful
     assert robot.transition("configure")
+
+
+def test_cleaning_up_frees_the_model_and_the_frames(rig):
+    models = weakref.WeakSet()
+
+    def load(settings):
+        models.add(model := fakes.FakeTracker(settings))
+        return model
+
+    robot = rig(load=load, target_box=BOX)
+    assert robot.show(0) == "tracking"
+    frame = weakref.ref(next(iter(models)).starts[0][0])
+    assert robot.transition("deactivate")
+    assert robot.transition("cleanup")
+    assert (len(models), frame()) == (0, None)
 
 
 def test_a_model_error_is_one_line(rig, capfd):

@@ -8,10 +8,11 @@ import numpy as np
 from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
+from multimodal_tracker.ros.geometry import time_message
 from multimodal_tracker.sensors.poses import pose_matrix, pose_values, transform_values
+from multimodal_tracker.sensors.stamps import to_nanoseconds
 
 _LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -27,15 +28,17 @@ class Buffer:
         self._parents, self._static, self._history = {}, {}, defaultdict(dict)
         self._changed = threading.Condition()
 
-    def receive(self, message, is_static):
+    def set_transform(self, link, authority):
+        stamp = to_nanoseconds(link.header.stamp)
         with self._changed:
-            for link in message.transforms:
-                child, values = link.child_frame_id, transform_values(link.transform)
-                self._parents[child] = link.header.frame_id
-                if is_static:
-                    self._static[child] = values
-                else:
-                    self._history[child][Time.from_msg(link.header.stamp).nanoseconds] = values
+            self._parents[link.child_frame_id] = link.header.frame_id
+            self._history[link.child_frame_id][stamp] = transform_values(link.transform)
+            self._changed.notify_all()
+
+    def set_transform_static(self, link, authority):
+        with self._changed:
+            self._parents[link.child_frame_id] = link.header.frame_id
+            self._static[link.child_frame_id] = transform_values(link.transform)
             self._changed.notify_all()
 
     def clear(self):
@@ -57,7 +60,7 @@ class Buffer:
             pose, stamp = self._pose(target, source, time.nanoseconds)
         x, y, z, *turn = pose_values(pose).tolist()
         found = TransformStamped(child_frame_id=source)
-        found.header.stamp = Time(nanoseconds=stamp).to_msg()
+        found.header.stamp = time_message(stamp)
         found.header.frame_id = target
         found.transform.translation = Vector3(x=x, y=y, z=z)
         found.transform.rotation = Quaternion(**dict(zip("xyzw", turn, strict=True)))
@@ -100,11 +103,14 @@ class TransformListener:
             node.create_subscription(
                 TFMessage,
                 topic,
-                lambda message, is_static=qos is _LATCHED: buffer.receive(message, is_static),
+                lambda message, add=add: [add(link, "") for link in message.transforms],
                 qos,
                 callback_group=ReentrantCallbackGroup(),
             )
-            for topic, qos in [("/tf", 100), ("/tf_static", _LATCHED)]
+            for topic, qos, add in [
+                ("/tf", 100, buffer.set_transform),
+                ("/tf_static", _LATCHED, buffer.set_transform_static),
+            ]
         ]
 
     def unregister(self):
