@@ -134,7 +134,7 @@ class BagRecording(StoredRecording):
     def _report_silence(self, stream: Sequence[Entry], start: int, end: int) -> None:
         gaps = np.diff([each.time for each in stream], append=end)
         if gaps.max() > LEAST_GAP + _period(stream):
-            last = stream[gaps.argmax()]
+            last = stream[int(gaps.argmax())]
             length, since = gaps.max() / NANOSECONDS, (last.time - start) / NANOSECONDS
             topic = self.topics.images[last.modality]
             logger.warning(f"{self._path}: {topic} is silent for {length:.1f} s from {since:.1f} s")

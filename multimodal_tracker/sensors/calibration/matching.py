@@ -39,15 +39,14 @@ def match_blocks(pairs: Sequence[ImagePair], guess: ThermalCalibration, side: fl
 
     step, found = max(round(side / _BLOCKS_A_SIDE), 4), []
     block, wide = 2 * step, 2 * (step + _REACH)
+    least = _LEAST_CORRELATION / max(block / _SMALL_BLOCK, 1)
     for x, y in product(*(range(0, length - block + 1, step) for length in size)):
         if seen[y : y + block, x : x + block].mean() < 0.8:
             continue
         rgbs = [rgb[y : y + block, x : x + block] for rgb, _ in fields]
         thermals = [thermal[y : y + wide, x : x + wide] for thermal in padded]
         scores = _correlation(rgbs, thermals)
-        if scores.max() * max(block / _SMALL_BLOCK, 1) > _LEAST_CORRELATION and (
-            peak := _peak(scores)
-        ):
+        if scores.max() > least and (peak := _peak(scores)):
             found.append((x + step - 0.5, y + step - 0.5, *peak[0], *peak[1].ravel()))
     table = np.reshape(found, (-1, 8))
     centres, shifts, firmness = table[:, :2], table[:, 2:4], table[:, 4:].reshape(-1, 2, 2)
