@@ -4,7 +4,7 @@
 
 A camera in another process plays a clip with the stamps of a looping bag. In turn it is killed and
 restarted, sends corrupt frames, changes resolution and loses its second stream; then the node goes
-through five lifecycle cycles. A round takes about a minute. Prints JSON; exits with 1 on failure.
+through five lifecycle cycles. A round takes 72 s. Prints JSON; exits with 1 on failure.
 """
 
 import argparse
@@ -39,7 +39,7 @@ from multimodal_tracker.ros.targets import box_of
 from multimodal_tracker.sensors.stamps import nanoseconds_from, to_seconds
 
 SIZES = {"vga": Size(640, 480), "large": Size(960, 720)}
-LOOP_SECONDS = 7 * LAP_SECONDS  # long enough to fill the node's store of one frame a second
+LOOP_SECONDS = 6 * LAP_SECONDS  # long enough to fill the node's store of one frame a second
 MOST_SECONDS, MOST_GROWTH_MB = 1.0, 20.0
 
 
@@ -120,7 +120,7 @@ class Soak:
         self.answered = self.boxed = None
 
         def is_new(header):
-            return header and (to_seconds(header.stamp) - first) % LOOP_SECONDS < 31
+            return header and (to_seconds(header.stamp) - first) % LOOP_SECONDS < 30
 
         self.wait(lambda: is_new(self.answered), f"answer after {name}")
         self.recoveries["any answer"].append(time.monotonic() - began)
@@ -186,12 +186,12 @@ class Soak:
         self.recoveries["lifecycle"][-1] = time.monotonic() - began
 
     def round(self, cycles):
-        """Every fault once. Memory is compared at the same point of each round."""
+        """Every fault once. Memory is read as a whole pass ends, when the most frames are kept."""
         faults = [partial(self.switch, mode) for mode in ("corrupt", "large", "rgb_only")]
         for fault in [self.restart_camera, *faults, *[self.cycle_node] * cycles]:
             fault()
             self.calm(1)
-        self.calm(self.arguments.calm)
+        self.calm(2 * LOOP_SECONDS - time.time() % LOOP_SECONDS - 1)
         self.memory.append(megabytes(self.tracker.pid, "VmRSS"))
         print(f"{self.cycles} cycles, {self.memory[-1]:.0f} MB", file=sys.stderr)
 
@@ -239,7 +239,6 @@ class Soak:
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=float, default=20.0)
-    parser.add_argument("--calm", type=float, default=32.0, help="Seconds between rounds.")
     parser.add_argument("--model", default="fast")
     parser.add_argument("--modality", default="depth", choices=["depth", "thermal"])
     parser.add_argument("--backend", default="auto")

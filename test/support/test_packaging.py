@@ -13,6 +13,7 @@ import multimodal_tracker
 ROOT = Path(__file__).parents[2]
 MANIFEST = ElementTree.parse(ROOT / "package.xml")
 DISTRIBUTIONS = {
+    "PIL": "pillow",
     "cv2": "opencv-python-headless",
     "tf2_ros": "tf2_ros_py",
     "trax": "vot-trax",

@@ -24,6 +24,7 @@ from multimodal_tracker.ros.remote import RemoteTracker
 from multimodal_tracker.ros.running import Spinner
 
 ROOT = Path(__file__).parents[3]
+PROGRAMS = {"tracker_node": "main", "replay": "replay", "scene_camera": "scene_camera"}
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def launch(ros, tmp_path):
     index.mkdir(parents=True)
     (index / "multimodal_tracker").touch()
     (programs / "multimodal_tracker").mkdir(parents=True)
-    for name, module in [("tracker_node", "main"), ("replay", "replay")]:
+    for name, module in PROGRAMS.items():
         script = programs / "multimodal_tracker" / name
         script.write_text(
             f'#!/bin/sh\nexec "{sys.executable}" -m multimodal_tracker.ros.{module} "$@"'
@@ -53,7 +54,8 @@ def launch(ros, tmp_path):
     yield start
     for child in children:
         if child.poll() is None:
-            os.killpg(child.pid, signal.SIGKILL)
+            os.killpg(child.pid, signal.SIGINT)
+            child.communicate(timeout=60)
 
 
 def test_arguments_override_the_file_and_ctrl_c_is_clean(launch, tmp_path):
@@ -76,6 +78,15 @@ def test_a_camera_preset_remaps_the_inputs(launch):
         spinner.add(node := Node("probe"))
         topics = "/oak/rgb/image_raw", "/oak/rgb/camera_info", "/flir_boson/image_raw"
         assert spinner.until(lambda: all(map(node.count_subscribers, topics)), 600)
+
+
+def test_the_demo_starts_the_tracker_beside_its_camera(launch):
+    child = launch("demo.launch.py", namespace="demo", autostart="false", rviz="false")
+    awaited = {"rendering 180 frames", "ros2 lifecycle set /demo/tracker configure"}
+    for line in child.stdout:
+        if not (awaited := {words for words in awaited if words not in line}):
+            break
+    assert not awaited
 
 
 def test_a_missing_parameter_file_is_refused(launch):
