@@ -7,23 +7,27 @@ from typing import Annotated, Any
 
 import typer
 
-from multimodal_tracker.models.registry import AUTO, MODELS, ModelSpec, model_named
+from multimodal_tracker.core.settings import assignments
+from multimodal_tracker.models.registry import AUTO, MODELS, SOURCES, model_named
+from multimodal_tracker.models.spec import ModelSpec
 
 
 def command(
     model: Annotated[str, typer.Argument(help="A model's name; auto lists them all.")] = AUTO,
+    variant: Annotated[str, typer.Option(help="Changes, such as in_resnet=true.")] = "",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """List the models, with their sizes and the source of their weights."""
-    rows = [_facts(spec) for spec in (MODELS.values() if model == AUTO else [model_named(model)])]
+    specs = MODELS.values() if model == AUTO else [model_named(model)]
+    rows = [_facts(spec.varied(assignments(variant))) for spec in specs]
     if as_json:
         print(json.dumps(rows if model == AUTO else rows[0], indent=2))
         return
     for row in rows:
         print(
-            "{name}: {input_size} px crop, {templates} templates, {millions:.1f} M parameters "
-            "({trainable} trainable), {gmacs:.1f} GMACs a stream; {weights} ({licence})".format(
-                millions=row["parameters"] / 1e6, **row
+            "{name}: {search_size} px crop, {all:.1f} M parameters ({trained:.1f} M trainable), "
+            "{gmacs:.1f} GMACs; {weights} ({licence})".format(
+                all=row["parameters"] / 1e6, trained=row["trainable"] / 1e6, **row
             )
         )
 
@@ -33,9 +37,9 @@ def _facts(spec: ModelSpec) -> dict[str, Any]:
 
     return {
         "name": spec.name,
-        "input_size": spec.input_size,
+        "search_size": spec.search_size,
         "templates": spec.templates,
         **cost_of(spec)._asdict(),
-        "weights": spec.checkpoint.repository,
-        "licence": spec.checkpoint.licence,
+        "weights": SOURCES[spec.base].address,
+        "licence": SOURCES[spec.base].licence,
     }

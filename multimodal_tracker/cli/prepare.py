@@ -9,12 +9,12 @@ from multimodal_tracker.core.settings import TrackerSettings
 
 
 def command(
-    settings: Annotated[TrackerSettings, Without("modality", "sampling", "max_coast")],
+    settings: Annotated[TrackerSettings, Without("sampling", "attention", "max_coast")],
 ) -> None:
     """Download a model's weights and compile it, so that it starts quickly and offline."""
-    from multimodal_tracker.runtime.engine import load_engine
+    from multimodal_tracker.runtime.engine import find_model, load_engine
 
-    engine = load_engine(settings)
-    ready = engine.settings
+    ready = load_engine(settings).settings
+    _, weights = find_model(settings)
     print(f"{ready.model} is ready on {ready.device} with the {ready.backend} backend.")
-    print(f"Weights: {engine.weights.path}")
+    print(f"Weights: {weights.path}")

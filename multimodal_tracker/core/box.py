@@ -57,6 +57,25 @@ class Box(NamedTuple):
     def shifted(self, dx: float, dy: float) -> Box:
         return Box(self.x + dx, self.y + dy, self.w, self.h)
 
+    def grown(self, factor: float) -> Box:
+        """Scaled about its centre."""
+        return Box.from_center(*self.center, factor * self.w, factor * self.h)
+
+    def rescaled(self, old: Size, new: Size) -> Box:
+        """The same part of the scene after the image changes size."""
+        across, down = new.width / old.width, new.height / old.height
+        return Box(self.x * across, self.y * down, self.w * across, self.h * down)
+
+    def absolute(self, fractions: Box) -> Box:
+        """A box that is given in fractions of this one, in this one's units."""
+        x, y, w, h = fractions
+        return Box(self.x + x * self.w, self.y + y * self.h, w * self.w, h * self.h)
+
+    def relative(self, other: Box) -> Box:
+        """Another box in fractions of this one: the inverse of `absolute`."""
+        x, y, w, h = other
+        return Box((x - self.x) / self.w, (y - self.y) / self.h, w / self.w, h / self.h)
+
     def intersection(self, other: Box) -> Box:
         """The part that both boxes cover; empty if there is none."""
         left, top = max(self.x, other.x), max(self.y, other.y)

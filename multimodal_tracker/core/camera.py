@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from multimodal_tracker.core.arrays import Array
+from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.errors import InputError
 
 
@@ -45,6 +46,11 @@ class Intrinsics:
             cx=(self.cx + 0.5) * scale_x - 0.5,
             cy=(self.cy + 0.5) * scale_y - 0.5,
         )
+
+    def cropped(self, region: Box, side: int) -> Intrinsics:
+        """The same camera after a region of its image is cut out and resized to a square."""
+        moved = replace(self, cx=self.cx - region.x, cy=self.cy - region.y)
+        return moved.scaled(side / region.w, side / region.h)
 
     def back_project(self, pixels: Array, depth: Array) -> Array:
         """Pixels (N, 2) as (u, v) at depths (N,) in metres, to optical-frame points (N, 3)."""

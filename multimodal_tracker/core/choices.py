@@ -25,6 +25,9 @@ class Backend(Choice):
     AUTO = "auto"
     EAGER = "eager"
     ONNX = "onnx"
+    ONNX_INT8 = "onnx-int8"
+    ONNX_CUDA = "onnx-cuda"
+    TENSORRT = "tensorrt"
     CUDA_GRAPH = "cuda-graph"
 
 

@@ -51,6 +51,7 @@ class Track:
         velocity: Metres a second; against the fixed frame where frames have a `camera_pose`.
         covariance: (6, 6), of position and then velocity.
         search_region: Where the network looked; it may reach past the image.
+        attention: (h, w) from 0 to 1 over `search_region`: where the temporal tokens look.
         streams: The streams that this frame's result rests on.
         unseen_for: Seconds since the target was last measured.
     """
@@ -64,5 +65,6 @@ class Track:
     velocity: Vector3 | None = None
     covariance: Array | None = None
     search_region: Box | None = None
+    attention: Array | None = None
     streams: tuple[Modality, ...] = ()
     unseen_for: float = 0.0

@@ -1,100 +1,83 @@
-"""Finding, checking and strictly loading weights."""
+"""Reading tensors from a file without running anything in it, and loading them strictly."""
 
 from __future__ import annotations
 
-import hashlib
+import pickle
+import re
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-import huggingface_hub as hub
-from safetensors import SafetensorError
+import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from multimodal_tracker.core.errors import ModelError
-from multimodal_tracker.models.registry import Checkpoint
+from multimodal_tracker.models.weights import is_safetensors
+
+# The official trainers pickle their statistics and settings beside the weights.
+_STAND_INS = [
+    type(name, (), {"__module__": f"lib.train.admin.{module}"})
+    for module, name in (
+        ("stats", "AverageMeter"),
+        ("stats", "StatValue"),
+        ("settings", "Settings"),
+        ("local", "EnvironmentSettings"),
+    )
+]
 
 
-class Weights(NamedTuple):
-    """A weights file on this machine."""
-
-    path: Path
-    sha256: str
-
-
-def find_weights(checkpoint: Checkpoint, named: str = "") -> Weights:
-    """The file or folder that the user named, else the published file, downloaded once."""
-    path = _named_file(checkpoint, Path(named).expanduser()) if named else _download(checkpoint)
-    sha256 = _sha256(path)
-    if not named and sha256 != checkpoint.sha256:
-        raise ModelError(
-            f"{path.resolve()} is not the published {checkpoint.repository} (its SHA-256 differs): "
-            "delete it to download it again"
-        )
-    return Weights(path, sha256)
+def unpickled(path: Path) -> Any:
+    """What `torch.save` wrote, if it is only tensors and plain data."""
+    try:
+        with torch.serialization.safe_globals([*_STAND_INS]), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Of pickle protocols, which users did not choose
+            return torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
+        if refused := re.search(r"GLOBAL (\S+)", str(error)):
+            raise ModelError(f"{path} was refused unread: it pickles {refused[1]}") from None
+        raise ModelError(f"{path} is not a whole PyTorch checkpoint or .safetensors file") from None
 
 
-def load_weights(network: nn.Module, path: Path, renames: Mapping[str, str | None]) -> None:
-    """Fill every tensor of `network` from a safetensors file, or say what does not fit.
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """From safetensors, a bare state dict, or a trainer's file with the weights under `net`."""
+    if is_safetensors(path):
+        return load_file(path)
+    stored = unpickled(path)
+    tensors = stored.get("net", stored) if isinstance(stored, dict) else None
+    if not (isinstance(tensors, dict) and all(map(torch.is_tensor, tensors.values()))):
+        raise ModelError(f"{path} holds no weights, bare or under `net`")
+    return tensors
 
-    `renames` maps prefixes of the file's names to ours, or to None for parts that go unused.
-    The first prefix that matches counts.
+
+def renamed(tensors: Mapping[str, Tensor], renames: Mapping[str, str | None]) -> dict[str, Tensor]:
+    """Apply each pattern to each name in turn. One that maps to None drops the tensor."""
+    kept = dict(tensors)
+    for pattern, ours in {r"\.num_batches_tracked$": None, **renames}.items():
+        kept = {
+            re.sub(pattern, ours or "", name): tensor
+            for name, tensor in kept.items()
+            if ours is not None or not re.search(pattern, name)
+        }
+    return kept
+
+
+def fill(network: nn.Module, tensors: Mapping[str, Tensor], path: Path, spared: str = "") -> None:
+    """Load every tensor of the network, or say what does not fit.
+
+    If the file has none whose name starts with `spared`, those keep their values.
     """
-    try:
-        stored = load_file(path)
-    except SafetensorError as error:
-        raise ModelError(f"{path} is not a whole safetensors file: {error}") from error
-    tensors = {name: tensor for key, tensor in stored.items() if (name := _renamed(key, renames))}
-    if misfits := _misfits(tensors, network.state_dict()):
-        more = f", and {len(misfits) - 1} more" if len(misfits) > 1 else ""
-        raise ModelError(f"{path} holds another model's weights: {misfits[0]}{more}")
-    network.load_state_dict(tensors)
-
-
-def _named_file(checkpoint: Checkpoint, named: Path) -> Path:
-    path = named / checkpoint.filename if named.is_dir() else named
-    if not path.is_file():
-        raise ModelError(f"no weights at {path}")
-    return path
-
-
-def _download(checkpoint: Checkpoint) -> Path:
-    file, revision = (checkpoint.repository, checkpoint.filename), checkpoint.revision
-    if isinstance(cached := hub.try_to_load_from_cache(*file, revision=revision), str):
-        return Path(cached)
-    try:
-        # This fails at once without a network, where the download would retry for half a minute.
-        hub.get_hf_file_metadata(hub.hf_hub_url(*file, revision=revision))
-        return Path(hub.hf_hub_download(*file, revision=revision))
-    except Exception as error:  # The hub client lets its HTTP library's own errors through.
-        raise ModelError(
-            f"cannot download {checkpoint.repository} from huggingface.co "
-            f"({type(error).__name__}): run `mmt prepare` once with a network, or set weights to "
-            f"a folder that holds its {checkpoint.filename}"
-        ) from error
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
-
-
-def _renamed(key: str, renames: Mapping[str, str | None]) -> str | None:
-    for theirs, ours in renames.items():
-        if key.startswith(theirs):
-            return None if ours is None else ours + key.removeprefix(theirs)
-    return key
-
-
-def _misfits(found: Mapping[str, Tensor], wanted: Mapping[str, Tensor]) -> list[str]:
-    misfits = [f"{name} is missing" for name in wanted if name not in found]
-    for name, tensor in found.items():
+    wanted = network.state_dict()
+    if spared and not any(name.startswith(spared) for name in tensors):
+        wanted = {name: each for name, each in wanted.items() if not name.startswith(spared)}
+    misfits = [f"{name} is missing" for name in wanted if name not in tensors]
+    for name, tensor in tensors.items():
         if name not in wanted:
             misfits.append(f"{name} is unknown")
         elif tensor.shape != wanted[name].shape:
             misfits.append(f"{name} is {list(tensor.shape)}, not {list(wanted[name].shape)}")
-    return misfits
+    if misfits:
+        more = f", and {len(misfits) - 1} more" if len(misfits) > 1 else ""
+        raise ModelError(f"{path} holds another model's weights: {misfits[0]}{more}")
+    network.load_state_dict(tensors, strict=False)

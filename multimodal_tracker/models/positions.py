@@ -6,6 +6,7 @@ import math
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 _TEMPERATURE = 10_000.0
 
@@ -16,36 +17,41 @@ def grid_cells(side: int) -> Tensor:
     return torch.cartesian_prod(index, index).flip(-1)
 
 
-def frequencies(count: int) -> Tensor:
+def frequencies(count: int, device: torch.device | None = None) -> Tensor:
     """`count` angular frequencies that fall geometrically from 1."""
-    return _TEMPERATURE ** (-torch.arange(count, dtype=torch.float32) / count)
+    return _TEMPERATURE ** (-torch.arange(count, dtype=torch.float32, device=device) / count)
+
+
+def sines(turns: Tensor, width: int) -> Tensor:
+    """DETR's encoding (..., width) of positions (..., 2) from 0 to 1: sine and cosine in turn."""
+    angles = 2 * math.pi * turns[..., None] * frequencies(width // 4, turns.device)
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-3)
 
 
 def sine_grid(side: int, width: int) -> Tensor:
-    """DETR's encoding, y first and sine and cosine interleaved: (side * side, width)."""
-    turns = (grid_cells(side).flip(-1) + 1) / side
-    angles = 2 * math.pi * turns[..., None] * frequencies(width // 4)
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
+    """The encoding of a whole grid, y first: (side * side, width)."""
+    return sines((grid_cells(side).flip(-1) + 1) / side, width)
 
 
 class AxialRotation(nn.Module):
-    """2D rotary encoding of (B, N, width): whole grids of tokens, then a rest left as is."""
+    """2D rotary encoding of a projection of (B, N, C): whole grids, then `rest` unturned tokens.
+
+    Channels 2i and 2i + 1 turn together. The result has all the even ones first, which changes no
+    dot product and spares every copy that interleaving would take.
+    """
 
     cos: Tensor
     sin: Tensor
 
-    def __init__(self, side: int, width: int) -> None:
+    def __init__(self, side: int, width: int, grids: int = 1, rest: int = 0) -> None:
         super().__init__()
         angles = (grid_cells(side)[..., None] * frequencies(width // 4)).flatten(1)
-        self.register_buffer("cos", angles.cos(), persistent=False)
-        self.register_buffer("sin", angles.sin(), persistent=False)
+        angles = F.pad(angles.repeat(grids, 1), (0, 0, 0, rest))
+        self.register_buffer("cos", torch.cat([angles.cos()] * 2, dim=1), persistent=False)
+        self.register_buffer("sin", torch.cat([-angles.sin(), angles.sin()], 1), persistent=False)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        cells = len(self.cos)
-        placed = tokens.shape[1] // cells * cells
-        grids = tokens[:, :placed].unflatten(1, (-1, cells))
-        real, imaginary = grids.unflatten(-1, (-1, 2)).unbind(-1)
-        turned = torch.stack(
-            [real * self.cos - imaginary * self.sin, real * self.sin + imaginary * self.cos], dim=-1
-        )
-        return torch.cat([turned.flatten(-2).flatten(1, 2), tokens[:, placed:]], dim=1)
+    def forward(self, projection: nn.Linear, tokens: Tensor) -> Tensor:
+        weight, bias = (torch.cat([x[0::2], x[1::2]]) for x in (projection.weight, projection.bias))
+        projected = F.linear(tokens, weight, bias)
+        even, odd = projected.chunk(2, dim=-1)
+        return torch.addcmul(projected * self.cos, torch.cat([odd, even], dim=-1), self.sin)

@@ -7,12 +7,17 @@ from typing import NamedTuple
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from multimodal_tracker.models.bases.sam2.network import Sam2, blank_step
-from multimodal_tracker.models.registry import ModelSpec
+from multimodal_tracker.models.building import build_network
+from multimodal_tracker.models.spec import ModelSpec
+
+_COUNTED = (torch.ops.aten.mm, torch.ops.aten.addmm, torch.ops.aten.convolution)
 
 
 class Cost(NamedTuple):
-    """`gmacs` is the billions of multiply-adds in one step's convolutions and matrix products."""
+    """`gmacs` is the billions of multiply-adds in a step's linear and convolution layers.
+
+    As in the papers' tables, the products inside attention are left out.
+    """
 
     parameters: int
     trainable: int
@@ -20,12 +25,14 @@ class Cost(NamedTuple):
 
 
 def cost_of(spec: ModelSpec) -> Cost:
-    meta = torch.device("meta")
-    network = Sam2(spec.input_size).to(meta)
+    with torch.device("meta"):
+        network = build_network(spec)
+        step = network.blank_step(spec, 2 if spec.pairs_streams else 1)
     with FlopCounterMode(display=False) as counter:
-        network(*blank_step(spec).to(meta, torch.float32))
+        network(step)
+    flops = counter.get_flop_counts()["Global"]
     return Cost(
         parameters=sum(each.numel() for each in network.parameters()),
         trainable=sum(each.numel() for each in network.parameters() if each.requires_grad),
-        gmacs=round(counter.get_total_flops() / 2e9, 2),
+        gmacs=round(sum(flops.get(operation, 0) for operation in _COUNTED) / 2e9, 2),
     )

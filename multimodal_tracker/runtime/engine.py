@@ -1,29 +1,32 @@
-"""Choosing the model, device and runtime, and loading them."""
+"""Loading a model into a runtime."""
 
 from __future__ import annotations
 
-import logging
-import re
 import time
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from typing import Any
 
 import torch
 
 from multimodal_tracker.core.choices import Backend
-from multimodal_tracker.core.errors import InputError, ModelError
+from multimodal_tracker.core.errors import ModelError
 from multimodal_tracker.core.frame import NOMINAL_PERIOD
 from multimodal_tracker.core.settings import TrackerSettings
-from multimodal_tracker.models.bases.sam2.network import Sam2, blank_step
-from multimodal_tracker.models.checkpoints import Weights, find_weights
-from multimodal_tracker.models.registry import ACCURATE, AUTO, FAST, ModelSpec, model_named
+from multimodal_tracker.models.building import NETWORKS, build_network
+from multimodal_tracker.models.registry import ACCURATE, AUTO, FAST
+from multimodal_tracker.models.spec import Base, ModelSpec
+from multimodal_tracker.models.weights import Weights, named_weights, published_weights
+from multimodal_tracker.runtime.choosing import (
+    ONNX_BACKENDS,
+    check_trained,
+    choose_backend,
+    choose_device,
+    choose_spec,
+)
 from multimodal_tracker.runtime.cuda_graph import CudaGraphRuntime
 from multimodal_tracker.runtime.eager import EagerRuntime, Runtime
 
-_ONNX_PACKAGES = ("onnxruntime", "onnx", "onnxscript")
 _TIMED_STEPS = 5
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,82 +35,76 @@ class Engine:
 
     spec: ModelSpec
     runtime: Runtime
-    weights: Weights
+    weights_sha256: str
     settings: TrackerSettings
+
+    @property
+    def streams(self) -> int:
+        return streams_per_step(self.spec, self.settings)
+
+
+def streams_per_step(spec: ModelSpec, settings: TrackerSettings) -> int:
+    """A GPU reads a second stream nearly for free. A CPU is asked only when it is needed."""
+    if spec.base == Base.SAM2 and settings.backend == Backend.CUDA_GRAPH:
+        return max(len(settings.streams), 1 + spec.pairs_streams)
+    return 1 + spec.pairs_streams
+
+
+def example_step(spec: ModelSpec, settings: TrackerSettings) -> Any:
+    return NETWORKS[spec.base].blank_step(spec, streams_per_step(spec, settings))
+
+
+def find_model(settings: TrackerSettings) -> tuple[ModelSpec, Weights]:
+    """The model and the weights that the settings mean; `fast` if they leave it open."""
+    weights = named_weights(settings.weights) if settings.weights else None
+    if settings.model == AUTO and not (weights and weights.spec):
+        settings = replace(settings, model=FAST.name)
+    spec = choose_spec(settings, weights)
+    weights = weights or published_weights(spec)
+    check_trained(spec, weights, settings.modality)
+    return spec, weights
 
 
 def load_engine(settings: TrackerSettings) -> Engine:
-    backend = settings.backend
-    device = _device(settings.device, backend)
-    if backend == Backend.AUTO:
-        backend = _best_backend(device)
-    settings = replace(settings, device=str(device), backend=backend)
+    device = choose_device(settings.device, settings.backend)
+    spec, weights = find_model(settings)
     try:
-        if settings.model != AUTO:
-            return _load(model_named(settings.model), settings)
-        if device.type == "cuda" and _keeps_up(engine := _load(ACCURATE, settings)):
-            return engine
-        return _load(FAST, settings)
+        if settings.model == AUTO and weights.spec is None and device.type == "cuda":
+            larger = choose_spec(replace(settings, model=ACCURATE.name), weights)
+            if _keeps_up(engine := _load(larger, weights, settings, device)):
+                return engine
+        return _load(spec, weights, settings, device)
     except torch.cuda.OutOfMemoryError as error:
         raise ModelError(f"{device} is out of memory: free some, or set device to cpu") from error
 
 
-def _device(name: str, backend: Backend) -> torch.device:
-    if name == AUTO:
-        name = "cuda" if backend != Backend.ONNX and torch.cuda.is_available() else "cpu"
-    if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
-        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
-        raise ModelError(f"there is no {name}: torch {torch.__version__} sees {count} CUDA devices")
-    needed = {Backend.ONNX: "cpu", Backend.CUDA_GRAPH: "cuda"}.get(backend, device.type)
-    if device.type != needed:
-        raise ModelError(f"the {backend} backend runs on {needed}, but the device is {name}")
-    return device
-
-
-def _missing_onnx_packages() -> str:
-    return " ".join(name for name in _ONNX_PACKAGES if find_spec(name) is None)
-
-
-def _best_backend(device: torch.device) -> Backend:
-    if device.type == "cuda":
-        return Backend.CUDA_GRAPH
-    if missing := _missing_onnx_packages():
-        logger.warning("Running in eager PyTorch; `pip install %s` makes it faster.", missing)
-        return Backend.EAGER
-    return Backend.ONNX
-
-
-def _load(spec: ModelSpec, settings: TrackerSettings) -> Engine:
-    weights = find_weights(spec.checkpoint, settings.weights)
-    runtime = _runtime(spec, weights, settings)
-    return Engine(spec, runtime, weights, replace(settings, model=spec.name))
-
-
-def _runtime(spec: ModelSpec, weights: Weights, settings: TrackerSettings) -> Runtime:
+def _load(
+    spec: ModelSpec, weights: Weights, settings: TrackerSettings, device: torch.device
+) -> Engine:
+    backend = choose_backend(settings.backend, spec, device)
+    settings = replace(settings, model=spec.name, device=str(device), backend=backend)
     if settings.threads:
         torch.set_num_threads(settings.threads)
-    if settings.backend == Backend.ONNX:
-        if missing := _missing_onnx_packages():
-            raise ModelError(f"the onnx backend needs `pip install {missing}`")
+    runtime: Runtime
+    if backend in ONNX_BACKENDS:
         from multimodal_tracker.runtime.onnx import OnnxRuntime
 
-        return OnnxRuntime(spec, weights, settings.threads)
-    network = Sam2.from_file(spec.input_size, weights.path)
-    device = torch.device(settings.device)
-    if settings.backend == Backend.CUDA_GRAPH:
-        return CudaGraphRuntime(network, blank_step(spec), device)
-    return EagerRuntime(network, device)
+        runtime = OnnxRuntime(spec, weights, example_step(spec, settings), settings)
+    elif backend == Backend.CUDA_GRAPH:
+        network = build_network(spec, weights)
+        runtime = CudaGraphRuntime(network, example_step(spec, settings), device)
+    else:
+        runtime = EagerRuntime(build_network(spec, weights), device)
+    return Engine(spec, runtime, weights.sha256, settings)
 
 
 def _keeps_up(engine: Engine) -> bool:
     """Whether a step takes less than a camera's frame period."""
-    step = blank_step(engine.spec)
+    step = example_step(engine.spec, engine.settings)
 
     def seconds() -> float:
         start = time.perf_counter()
-        engine.runtime.run(step).mask.cpu()
+        engine.runtime.run(step)
         return time.perf_counter() - start
 
     return min(seconds() for _ in range(_TIMED_STEPS)) < NOMINAL_PERIOD

@@ -5,81 +5,92 @@ from __future__ import annotations
 import hashlib
 import logging
 import os
-import warnings
 from pathlib import Path
+from typing import Any
 
 import onnxruntime
 import torch
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 
 from multimodal_tracker import models
+from multimodal_tracker.core.choices import Backend
 from multimodal_tracker.core.errors import ModelError
-from multimodal_tracker.core.files import written_atomically
-from multimodal_tracker.models.bases.sam2.memory import Memory
-from multimodal_tracker.models.bases.sam2.network import (
-    Estimate,
-    Guidance,
-    Sam2,
-    Step,
-    blank_step,
-)
-from multimodal_tracker.models.checkpoints import Weights
-from multimodal_tracker.models.registry import ModelSpec
-
-_INPUT_NAMES = ["crop", *Guidance._fields, *Memory._fields]
-_OPSET = 18
+from multimodal_tracker.core.settings import TrackerSettings
+from multimodal_tracker.models.building import NETWORKS, build_network
+from multimodal_tracker.models.spec import ModelSpec
+from multimodal_tracker.models.trees import named_tensors
+from multimodal_tracker.models.weights import Weights
+from multimodal_tracker.runtime import export as exporting
 
 logger = logging.getLogger(__name__)
 
 
 class OnnxRuntime:
-    """The network in single precision on the CPU."""
+    """Takes and gives tensors on the host, whichever provider runs the graph."""
 
     device = torch.device("cpu")
 
-    def __init__(self, spec: ModelSpec, weights: Weights, threads: int) -> None:
-        path = cache_path(spec, weights)
+    def __init__(
+        self, spec: ModelSpec, weights: Weights, example: Any, settings: TrackerSettings
+    ) -> None:
+        providers = _providers(settings)
+        int8 = settings.backend == Backend.ONNX_INT8
+        path = cache_path(spec, weights, int8)
         if not path.exists():
-            network = Sam2.from_file(spec.input_size, weights.path)
+            network = build_network(spec, weights)
             logger.info("Exporting %s to ONNX, once; this takes about half a minute.", spec.name)
-            export(network, blank_step(spec), path)
+            exporting.export(network, example, path, int8=int8)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3  # Errors only
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = settings.threads
         # Idle workers would spin between frames, on cores that the robot's other nodes need.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(path, options, providers)
         except InvalidProtobuf as error:
             raise ModelError(f"{path} is damaged: delete it to export it again") from error
+        # ONNX Runtime falls back to the CPU by itself where a provider's libraries do not load.
+        if (wanted := providers[0][0]) not in self._session.get_providers():
+            raise ModelError(f"ONNX Runtime's {wanted} did not start: see its message above")
+        self._estimate = NETWORKS[spec.base].estimate
+        self._outputs = [each.name for each in self._session.get_outputs()]
 
-    def run(self, step: Step) -> Estimate:
-        feed = dict(zip(_INPUT_NAMES, (tensor.numpy() for tensor in step.tensors()), strict=True))
-        return Estimate(*map(torch.from_numpy, self._session.run(None, feed)))
+    def run(self, step: Any) -> Any:
+        inputs = named_tensors(step, exporting.INPUT_PREFIX)
+        feed = {name: tensor.numpy() for name, tensor in inputs.items()}
+        results = map(torch.from_numpy, self._session.run(None, feed))
+        return self._estimate(**dict(zip(self._outputs, results, strict=True)))
 
 
-def cache_path(spec: ModelSpec, weights: Weights) -> Path:
+def cache_path(spec: ModelSpec, weights: Weights, int8: bool) -> Path:
     """Named by all that shapes the graph, so that a stale export is never run."""
-    digest = hashlib.sha256(f"{spec.input_size} {spec.templates} {weights.sha256}".encode())
-    for source in sorted(Path(models.__file__).parent.rglob("*.py")):
+    digest = hashlib.sha256(f"{spec.as_texts()} {weights.sha256} {int8}".encode())
+    for source in (*sorted(Path(models.__file__).parent.rglob("*.py")), Path(exporting.__file__)):
         digest.update(source.read_bytes())
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "multimodal_tracker" / f"{spec.name}-{digest.hexdigest()[:16]}.onnx"
+    return _cache() / f"{spec.base}-{digest.hexdigest()[:16]}.onnx"
 
 
-def export(network: Sam2, example: Step, path: Path) -> None:
-    # The exporter warns of torchvision and of its own deprecations: nothing a user can act on.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with written_atomically(path) as scratch, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network,
-            tuple(example),
-            scratch,
-            input_names=_INPUT_NAMES,
-            output_names=Estimate._fields,
-            opset_version=_OPSET,
-            dynamo=True,
-            external_data=False,
-            verbose=False,
+def _cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "multimodal_tracker"
+
+
+def _providers(settings: TrackerSettings) -> list[tuple[str, dict[str, Any]]]:
+    """The backend's provider first, then those that take the operations that it cannot."""
+    cpu: tuple[str, dict[str, Any]] = ("CPUExecutionProvider", {})
+    gpu = {"device_id": torch.device(settings.device).index or 0}
+    cuda = ("CUDAExecutionProvider", gpu)
+    tensorrt = {
+        "trt_fp16_enable": True,
+        "trt_layer_norm_fp32_fallback": True,
+        "trt_engine_cache_enable": True,
+        "trt_engine_cache_path": str(_cache()),
+    }
+    providers = {
+        Backend.ONNX_CUDA: [cuda, cpu],
+        Backend.TENSORRT: [("TensorrtExecutionProvider", gpu | tensorrt), cuda, cpu],
+    }.get(settings.backend, [cpu])
+    if providers[0][0] not in onnxruntime.get_available_providers():
+        raise ModelError(
+            f"the {settings.backend} backend needs onnxruntime-gpu in place of onnxruntime"
         )
+    return providers

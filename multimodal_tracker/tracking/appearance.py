@@ -12,7 +12,7 @@ from torch import Tensor
 from multimodal_tracker.core.choices import Sampling
 from multimodal_tracker.models.bases.sam2.memory import MAX_POINTERS, MAX_TEMPLATES, Memory
 from multimodal_tracker.models.bases.sam2.network import Estimate
-from multimodal_tracker.models.registry import ModelSpec
+from multimodal_tracker.models.spec import ModelSpec
 from multimodal_tracker.tracking.templates import TemplateMemory
 
 _USUAL_SCORE_GAIN = 0.02
@@ -45,24 +45,34 @@ class Appearance:
             self._archive.add(view, score)
         self._usual_score += _USUAL_SCORE_GAIN * (score - self._usual_score)
 
+    def advance(self) -> None:
+        """Count a step that was taken on this stream."""
+        self._step += 1
+
     def recall(self) -> Memory:
         """The memory for the next step."""
-        self._step += 1
         views = {view.step: view for view in self._archive.draw()}
         for view in self._newest:
             if len(views) < self._spec.templates:
                 views[view.step] = view
-        first, *later = (views[step] for step in sorted(views))
+        return self._memory([views[step] for step in sorted(views)[1:]], self._newest)
+
+    def recall_first(self) -> Memory:
+        """The memory of the marked view alone, which no later mistake has touched."""
+        return self._memory([], [])
+
+    def _memory(self, later: Sequence[_View], newest: Sequence[_View]) -> Memory:
+        first = self._first
         # SAM 2 has embeddings for six ages, so older templates take the last ones, in order.
         ages = [min(self._age(v), MAX_TEMPLATES - 1 - rank) for rank, v in enumerate(later)]
-        pointed = [first, *self._newest]
+        pointed = [first, *newest]
         return Memory(
             *_in_slots([v.template for v in (first, *later)], [0, *ages], self._spec.templates),
             *_in_slots([v.pointer for v in pointed], list(map(self._age, pointed)), MAX_POINTERS),
         )
 
     def _age(self, view: _View) -> int:
-        return min(self._step - view.step, MAX_POINTERS - 1)
+        return min(self._step + 1 - view.step, MAX_POINTERS - 1)
 
 
 def _in_slots(tensors: Sequence[Tensor], ages: Sequence[int], slots: int) -> tuple[Tensor, Tensor]:

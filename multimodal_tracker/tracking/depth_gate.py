@@ -8,7 +8,6 @@ import numpy as np
 from multimodal_tracker.core.arrays import Array, Mask
 from multimodal_tracker.core.box import Box, size_of
 from multimodal_tracker.core.cloud import valid_depth
-from multimodal_tracker.tracking.sighting import Sighting
 
 # The slack around the target's depth: noise grows with range, and doubt with time unseen.
 _SLACK_METRES = 0.05
@@ -32,6 +31,13 @@ class DepthGate:
         self._speed = 0.0
         self._age = 0.0
 
+    @property
+    def distance(self) -> float | None:
+        """The depth at which the target's middle is expected, once it has been measured."""
+        if self._middle is None:
+            return None
+        return max(self._middle + self._speed * min(self._age, _LONGEST_PREDICTION), _SLACK_METRES)
+
     def advance(self, seconds: float) -> None:
         self._age += seconds
 
@@ -44,12 +50,15 @@ class DepthGate:
         # Depth edges are ragged, holed and a little off colour's, so each side gets a margin.
         return _RULED_OUT * (_grown(valid_depth(grid) & ~is_own) & ~_grown(is_own))
 
-    def correct(self, depth: Array | None, sighting: Sighting) -> None:
+    def correct(self, depth: Array | None, region: Box, mask: Array | None = None) -> None:
+        """Take in the region's depths, or those under a mask of 0 and 255 that spans it."""
         if depth is None:
             return
-        grid = self._sampled(depth, sighting.region)
-        is_inside = cv2.resize(sighting.crop_mask, grid.shape, interpolation=cv2.INTER_AREA) > 127
-        depths = grid[is_inside & self._admits(grid)]
+        grid = self._sampled(depth, region)
+        is_own = self._admits(grid)
+        if mask is not None:
+            is_own &= cv2.resize(mask, grid.shape, interpolation=cv2.INTER_AREA) > 127
+        depths = grid[is_own]
         if len(depths) < _LEAST_SAMPLES:
             return
         middle, reach = bulk_of(depths)
@@ -59,11 +68,10 @@ class DepthGate:
         self._middle, self._reach, self._age = middle, reach, 0.0
 
     def _admits(self, depths: Array) -> Mask:
-        if self._middle is None:
+        if (middle := self.distance) is None:
             return valid_depth(depths)
-        middle = self._middle + self._speed * min(self._age, _LONGEST_PREDICTION)
         drift = _SLACK_SPEED * self._age + _SLACK_ACCELERATION * self._age**2 / 2
-        slack = _SLACK_METRES + _SLACK_SHARE * self._middle + drift
+        slack = _SLACK_METRES + _SLACK_SHARE * middle + drift
         return valid_depth(depths) & (np.abs(depths - middle) <= self._reach + slack)
 
     def _sampled(self, depth: Array, region: Box) -> Array:
@@ -75,8 +83,9 @@ class DepthGate:
 
 def bulk_of(depths: Array) -> tuple[float, float]:
     """An object's middle depth and its reach to either side, unmoved by samples of other things."""
-    middle = float(np.median(depths))
-    return middle, 3 * float(np.median(np.abs(depths - middle)))
+    half = len(depths) // 2
+    middle = float(np.partition(depths, half)[half])
+    return middle, 3 * float(np.partition(np.abs(depths - middle), half)[half])
 
 
 def _grown(mask: Mask) -> Mask:

@@ -6,18 +6,19 @@ in doubt, and now and then to keep its memory fresh, so it costs little while th
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
-from multimodal_tracker.core.arrays import Array
-from multimodal_tracker.core.box import Box
+from multimodal_tracker.core.box import Box, size_of
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.marking import Pixel
+from multimodal_tracker.models.bases.sam2.memory import Memory
 from multimodal_tracker.runtime.engine import Engine
 from multimodal_tracker.tracking.appearance import Appearance
 from multimodal_tracker.tracking.motion import search_region
+from multimodal_tracker.tracking.parallax import Parallax
 from multimodal_tracker.tracking.patches import patch_of
-from multimodal_tracker.tracking.sighting import Search, Sighting, Spotter
+from multimodal_tracker.tracking.sighting import Search, Sighting, Spotter, View
 
 _CONFIDENT = 0.5
 _MEMORABLE = 0.35
@@ -39,17 +40,16 @@ class Streams:
         self._order = list(engine.settings.streams)
         self._appearances: dict[Modality, Appearance] = {}
         self._since_refresh = 0
+        self._parallax = Parallax()
 
     def pick(self, frame: Frame, click: Pixel) -> Box | None:
         """The box of the object under a click."""
         side = min(frame.size) / 4
         box = Box.from_center(*click, side, side)
         for _ in range(_PICKING_PASSES):
-            larger = Box.from_center(*box.center, 1.25 * box.w, 1.25 * box.h)
+            larger = box.grown(1.25)
             search = Search(search_region(larger, _PICKING_FACTOR, frame.size), larger)
-            found = _ranked(
-                [self._spotter.pick(*view, search, click) for view in self._views(frame, search)]
-            )
+            found = _ranked(self._spotter.pick(self._views(frame, search), search, click))
             if not found:
                 return None
             # What fills the region is more likely smoke or a wall than what the user meant.
@@ -58,9 +58,11 @@ class Streams:
 
     def start(self, frame: Frame, search: Search) -> Sighting | None:
         """Learn the object in the expected box, from each stream that shows it."""
-        found = _ranked(
-            [self._spotter.outline(*view, search) for view in self._views(frame, search)]
-        )
+        found = list(self._spotter.outline(self._views(frame, search, [Modality.RGB]), search))
+        if found and _confirms(found[0], search.expected):
+            self._parallax.observe(frame.thermal, found[0])
+        others = self._views(frame, search, set(self._order) - {Modality.RGB})
+        found = _ranked([*found, *self._spotter.outline(others, search)])
         confirmed = [each for each in found if _confirms(each, search.expected)] or found[:1]
         if not confirmed:
             return None
@@ -78,12 +80,18 @@ class Streams:
             return sighting.score >= _CONFIDENT and is_pure(sighting)
 
         sightings = []
-        for stream, patch in self._views(frame, search):
-            if known := self._appearances.get(stream):
-                sightings.append(self._spotter.follow(stream, patch, search, known.recall()))
-                if is_enough(sightings[-1]) and self._since_refresh < _REFRESH_EVERY:
-                    break
+        for sighting in self._spotter.follow(self._known(frame, search, Appearance.recall), search):
+            self._appearances[sighting.stream].advance()
+            sightings.append(sighting)
+            if is_enough(sighting) and self._since_refresh < _REFRESH_EVERY:
+                break
         return sorted(_ranked(sightings), key=is_enough, reverse=True)
+
+    def glance(self, frame: Frame, search: Search, *, as_marked: bool) -> Sighting | None:
+        """Search RGB, or else the second stream. `as_marked` goes by the first template alone."""
+        self._lead_with(Modality.RGB)
+        recall = Appearance.recall_first if as_marked else Appearance.recall
+        return next(self._spotter.follow(self._known(frame, search, recall), search), None)
 
     def learn(self, frame: Frame, search: Search, sightings: list[Sighting]) -> None:
         """Take the first of these sightings as the target, and those that confirm it."""
@@ -95,22 +103,34 @@ class Streams:
         self._since_refresh += 1
         if self._since_refresh > _REFRESH_EVERY:
             self._since_refresh = 0
-            marked = search._replace(expected=best.box)
-            others += [
-                self._spotter.outline(stream, patch, marked)
-                for stream, patch in self._views(frame, search)
-                if stream not in self._appearances  # It was blank or missing until now.
-            ]
+            if best.stream == Modality.RGB:
+                self._parallax.observe(frame.thermal, best)
+            # These were blank, missing or misaligned until now.
+            unknown = self._views(frame, search, self._order - self._appearances.keys())
+            others += self._spotter.outline(unknown, search._replace(expected=best.box))
         for sighting in others:
             if _confirms(sighting, best.box):
                 self._remember(sighting)
 
-    def _views(self, frame: Frame, search: Search) -> Iterator[tuple[Modality, Array]]:
-        """Each stream that shows something in the region, with its patch; the leader first."""
+    def _views(
+        self, frame: Frame, search: Search, among: Container[Modality] = Modality
+    ) -> Iterator[View]:
+        """Each stream that shows something in the region; the leader first."""
         images = frame.images
-        for stream in filter(images.__contains__, self._order):
-            if (patch := patch_of(images[stream], stream, search.region)) is not None:
-                yield stream, patch
+        for stream in self._order:
+            if stream in images and stream in among:
+                image, region = images[stream], search.region
+                if stream == Modality.THERMAL:
+                    image = self._parallax.aligned(image, region)
+                    region = Box(0, 0, *size_of(image))
+                if (patch := patch_of(image, stream, region)) is not None:
+                    yield View(stream, patch)
+
+    def _known(
+        self, frame: Frame, search: Search, recall: Callable[[Appearance], Memory]
+    ) -> Iterator[View]:
+        for view in self._views(frame, search, self._appearances):
+            yield view._replace(memory=recall(self._appearances[view.stream]))
 
     def _lead_with(self, leader: Modality) -> None:
         self._order.sort(key=lambda stream: stream != leader)
@@ -124,7 +144,7 @@ class Streams:
             )
 
 
-def _ranked(sightings: list[Sighting]) -> list[Sighting]:
+def _ranked(sightings: Iterable[Sighting]) -> list[Sighting]:
     """Those that found something, best first."""
     found = [each for each in sightings if each.score > 0]
     return sorted(found, key=lambda each: _HANDICAPS[each.stream] - each.score)

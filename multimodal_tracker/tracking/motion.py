@@ -103,7 +103,7 @@ class BoxMotion:
     def rescale(self, old: Size, new: Size) -> None:
         """Follow a change of the camera's resolution."""
         scale = np.divide(new, old)
-        self._box = Box(*(np.tile(scale, 2) * self._box).tolist())
+        self._box = self._box.rescaled(old, new)
         self._mask_area *= float(scale.prod())
         self._velocity *= scale
 

@@ -11,6 +11,7 @@ from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.cloud import valid_depth
 
 _SAMPLES_A_SIDE = 64
+_STRAY_SHARE = 0.005
 # A picture whose levels span fewer than this shows only noise: darkness, glare or a lens cap.
 _LEAST_CONTRAST = 12
 
@@ -18,27 +19,35 @@ _LEAST_CONTRAST = 12
 def patch_of(image: Array, modality: Modality, region: Box) -> Array | None:
     """The region as (H, W, 3) or (H, W) uint8, or None if it is blank."""
     patch = image[region.slices(size_of(image))]
-    if modality == Modality.DEPTH:
-        # Inverse depth spends the grey levels on what is near, and makes holes the far background.
-        nearness = np.divide(1, patch, out=np.zeros_like(patch), where=valid_depth(patch))
-        return _stretched(nearness)
-    if modality == Modality.THERMAL:
-        return _stretched(patch)
-    darkest, brightest = _levels(patch)
+    if modality in (Modality.THERMAL, Modality.DEPTH):
+        return stretched(patch, modality)
+    darkest, brightest = _levels(_samples(patch))
     return patch if brightest - darkest >= _LEAST_CONTRAST else None
 
 
-def _levels(patch: Array) -> tuple[float, float]:
-    """The range of a patch's values, ignoring stray pixels."""
-    down, across = (-(-length // _SAMPLES_A_SIDE) for length in patch.shape[:2])
-    low, high = np.percentile(patch[::down, ::across], (0.5, 99.5))
-    return float(low), float(high)
-
-
-def _stretched(patch: Array) -> Array | None:
+def stretched(patch: Array, modality: Modality) -> Array | None:
     """A small part of a thermal or depth image is nearly flat until it gets its own range."""
-    low, high = _levels(patch)
+    if modality == Modality.DEPTH:
+        # Inverse depth spends the grey levels on what is near, and makes holes the far background.
+        patch = np.divide(1, patch, out=np.zeros_like(patch), where=valid_depth(patch))
+    samples = _samples(patch)
+    if modality == Modality.THERMAL:
+        samples = samples[samples > 0]  # 0 is outside the thermal camera's view.
+    low, high = _levels(samples)
     if high <= low:
         return None
     gain = 255 / (high - low)
     return cv2.addWeighted(patch, gain, patch, 0, -low * gain, dtype=cv2.CV_8U)
+
+
+def _samples(patch: Array) -> Array:
+    down, across = (-(-length // _SAMPLES_A_SIDE) for length in patch.shape[:2])
+    return patch[::down, ::across].ravel()
+
+
+def _levels(samples: Array) -> tuple[float, float]:
+    """The range of the values, ignoring stray pixels."""
+    if not len(samples):
+        return 0.0, 0.0
+    ordered, strays = np.sort(samples, kind="stable"), round(_STRAY_SHARE * len(samples))
+    return float(ordered[strays]), float(ordered[-1 - strays])

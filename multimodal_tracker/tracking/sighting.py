@@ -1,8 +1,10 @@
-"""One pass of the network over one stream, in the image's coordinates."""
+"""Passes of SAM 2.1 over a target's streams, in the image's coordinates."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
@@ -10,12 +12,21 @@ import numpy as np
 import torch
 
 from multimodal_tracker.core.arrays import Array, Mask
-from multimodal_tracker.core.box import Box, Size
+from multimodal_tracker.core.box import Box, Size, size_of
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.marking import Pixel
+from multimodal_tracker.core.warping import warped
 from multimodal_tracker.models.bases.sam2.decoder import Label
 from multimodal_tracker.models.bases.sam2.memory import Memory
-from multimodal_tracker.models.bases.sam2.network import Estimate, Guidance, Step, blank_step
+from multimodal_tracker.models.bases.sam2.network import (
+    MASK_STRIDE,
+    Estimate,
+    Guidance,
+    Sam2,
+    Step,
+)
+from multimodal_tracker.models.prompts.clouds import Cloud
+from multimodal_tracker.models.trees import concatenated, mapped
 from multimodal_tracker.runtime.cropping import resized
 from multimodal_tracker.runtime.engine import Engine
 
@@ -34,6 +45,15 @@ class Search(NamedTuple):
     region: Box
     expected: Box
     bias: Array | None = None  # (S / 4, S / 4) over the region, added to the mask's logits
+    cloud: Cloud | None = None
+
+
+class View(NamedTuple):
+    """One stream's patch of the region, and what is remembered of the target in that stream."""
+
+    stream: Modality
+    patch: Array
+    memory: Memory | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +64,7 @@ class Sighting:
     region: Box
     box: Box
     score: float
-    crop_mask: Array
+    crop_mask: Array  # (S, S) of 0 and 255, over the region
     estimate: Estimate
 
     @property
@@ -52,83 +72,116 @@ class Sighting:
         """The mask's area in the image's pixels."""
         return self.region.area * np.count_nonzero(self.crop_mask) / self.crop_mask.size
 
+    def part(self, window: Box, size: Size) -> Array:
+        """The mask within any box of the image, from 0 to 255 at that size."""
+        in_crop = Box(0, 0, *size_of(self.crop_mask)).absolute(self.region.relative(window))
+        return warped(self.crop_mask, in_crop, size)
+
     def mask(self, size: Size) -> Mask:
-        """The mask over the whole image."""
+        """The mask over the whole image. Only the pixels in its box are ever touched."""
         mask = np.zeros((size.height, size.width), bool)
-        window = mask[self.region.slices(size)]
-        window[:] = cv2.resize(self.crop_mask, window.shape[::-1]) > 127
+        rows, columns = self.box.slices(size)
+        window = Box.from_corners(columns.start, rows.start, columns.stop, rows.stop)
+        mask[rows, columns] = self.part(window, size_of(mask[rows, columns])) > 127
         return mask
 
 
+def following(search: Search, blank: Guidance) -> Guidance:
+    """Find a remembered target."""
+    return blank._replace(
+        expected=torch.tensor([search.region.relative(search.expected).corners]),
+        tastes=torch.tensor([_FOLLOWING_TASTES]),
+        bias=blank.bias if search.bias is None else torch.from_numpy(search.bias)[None],
+    )
+
+
+def outlining(search: Search, blank: Guidance) -> Guidance:
+    """Find the object that fills the expected box."""
+    guidance = following(search, blank)
+    return guidance._replace(
+        points=torch.cat([guidance.expected.view(1, 2, 2), torch.zeros(1, 1, 2)], dim=1),
+        labels=torch.tensor([[Label.TOP_LEFT, Label.BOTTOM_RIGHT, Label.PADDING]]),
+        tastes=torch.tensor([_BOX_TASTES]),
+    )
+
+
+def picking(search: Search, blank: Guidance, click: Pixel) -> Guidance:
+    """Find the object under a click, favouring a whole of the expected size over its parts."""
+    return following(search, blank)._replace(
+        points=torch.tensor([[search.region.relative(Box(*click, 0, 0))[:2]] * 3]),
+        labels=torch.tensor([[Label.CLICK, Label.PADDING, Label.UNUSED]]),
+        tastes=torch.tensor([_CLICK_TASTES]),
+    )
+
+
 class Spotter:
-    """Asks the network about patches."""
+    """Asks the network about views. Where it takes one at a time, each is asked only if read."""
 
     def __init__(self, engine: Engine) -> None:
-        self._runtime = engine.runtime
-        self._side = engine.spec.input_size
-        self._blank = blank_step(engine.spec)
-
-    def follow(self, stream: Modality, patch: Array, search: Search, memory: Memory) -> Sighting:
-        """Find a remembered target."""
-        return self._look(stream, patch, search, self._guidance(search, _FOLLOWING_TASTES), memory)
-
-    def outline(self, stream: Modality, patch: Array, search: Search) -> Sighting:
-        """Find the object that fills the expected box."""
-        guidance = self._guidance(search, _BOX_TASTES)
-        guidance = guidance._replace(
-            points=torch.cat([guidance.expected.view(1, 2, 2), torch.zeros(1, 1, 2)], dim=1),
-            labels=torch.tensor([[Label.TOP_LEFT, Label.BOTTOM_RIGHT, Label.PADDING]]),
+        self._runtime, self._streams = engine.runtime, engine.streams
+        self._side = engine.spec.search_size
+        blank = Sam2.blank_step(engine.spec, 1)
+        device = self._runtime.device
+        self._blank = blank._replace(
+            crop=blank.crop.to(device),
+            memory=blank.memory._replace(
+                templates=blank.memory.templates.to(device),
+                pointers=blank.memory.pointers.to(device),
+            ),
         )
-        return self._look(stream, patch, search, guidance, self._blank.memory)
 
-    def pick(self, stream: Modality, patch: Array, search: Search, click: Pixel) -> Sighting:
-        """Find the object under a click, favouring a whole of the expected size over its parts."""
-        guidance = self._guidance(search, _CLICK_TASTES)._replace(
-            points=_within(search.region, [click] * 3),
-            labels=torch.tensor([[Label.CLICK, Label.PADDING, Label.UNUSED]]),
-        )
-        return self._look(stream, patch, search, guidance, self._blank.memory)
+    def follow(self, views: Iterable[View], search: Search) -> Iterator[Sighting]:
+        return self._look(views, search, following(search, self._blank.guidance))
 
-    def _guidance(self, search: Search, tastes: tuple[float, float]) -> Guidance:
-        blank = self._blank.guidance
-        corners = search.expected.corners
-        return blank._replace(
-            expected=_within(search.region, [corners[:2], corners[2:]]).view(1, 4),
-            tastes=torch.tensor([tastes]),
-            bias=blank.bias if search.bias is None else torch.from_numpy(search.bias)[None],
-        )
+    def outline(self, views: Iterable[View], search: Search) -> Iterator[Sighting]:
+        return self._look(views, search, outlining(search, self._blank.guidance))
+
+    def pick(self, views: Iterable[View], search: Search, click: Pixel) -> Iterator[Sighting]:
+        return self._look(views, search, picking(search, self._blank.guidance, click))
 
     def _look(
-        self, stream: Modality, patch: Array, search: Search, guidance: Guidance, memory: Memory
-    ) -> Sighting:
-        crop = resized(patch, self._side, self._runtime.device)
-        estimate = self._runtime.run(Step(crop, guidance, memory))
-        # One read-back, since each one waits for the GPU.
-        parts = (estimate.quality, estimate.presence.sigmoid(), estimate.mask.flatten())
-        values = torch.cat(parts).cpu().float().numpy()
-        logits = values[2:].reshape(estimate.mask.shape[1:])
-        crop_mask = _main_pieces(cv2.resize(logits, (self._side, self._side)) > 0)
+        self, views: Iterable[View], search: Search, guidance: Guidance
+    ) -> Iterator[Sighting]:
+        def step_of(view: View) -> Step:
+            crop = resized(view.patch, self._side, self._runtime.device)
+            memory, cloud = view.memory or self._blank.memory, search.cloud or self._blank.cloud
+            return Step(crop, guidance, memory, cloud)
 
-        region = search.region
-        x, y, w, h = (value / self._side for value in cv2.boundingRect(crop_mask))
-        box = Box(region.x + x * region.w, region.y + y * region.h, w * region.w, h * region.h)
-        score = 0.0 if box.is_empty else float(values[0] * values[1])
-        if score and search.bias is not None:
-            # The network's score is for its own mask, of which the bias may have left a sliver.
-            kept = (logits > 0).sum() / (logits > search.bias).sum()
-            score *= min(float(kept) / _LEAST_KEPT, 1)
-        return Sighting(stream, region, box, score, crop_mask, estimate)
-
-
-def _within(region: Box, pixels: list[Pixel]) -> torch.Tensor:
-    """Image positions as (1, N, 2), from 0 to 1 across the region."""
-    return torch.tensor((np.array([pixels]) - region[:2]) / region[2:], dtype=torch.float32)
+        if self._streams == 1:
+            for view in views:
+                yield _sighted(view.stream, search, self._runtime.run(step_of(view)))
+            return
+        slots = {int(view.stream != Modality.RGB): view for view in views}
+        if not slots:
+            return
+        steps = [step_of(slots[slot]) if slot in slots else self._blank for slot in range(2)]
+        both = self._runtime.run(concatenated(steps))
+        for slot, view in slots.items():
+            yield _sighted(view.stream, search, mapped(itemgetter(np.s_[slot : slot + 1]), both))
 
 
-def _main_pieces(mask: Mask) -> Array:
-    """The mask without its specks, as 0 and 255."""
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+def _sighted(stream: Modality, search: Search, estimate: Estimate) -> Sighting:
+    logits = estimate.mask[0].numpy()
+    crop_mask = _crop_mask(logits)
+    box = search.region.absolute(Box(*(x / len(crop_mask) for x in cv2.boundingRect(crop_mask))))
+    score = 0.0 if box.is_empty else float(estimate.quality * estimate.presence.sigmoid())
+    if score and search.bias is not None:
+        # The network's score is for its own mask, of which the bias may have left a sliver.
+        kept = (logits > 0).sum() / (logits > search.bias).sum()
+        score *= min(float(kept) / _LEAST_KEPT, 1)
+    return Sighting(stream, search.region, box, score, crop_mask, estimate)
+
+
+def _crop_mask(logits: Array) -> Array:
+    """At the crop's resolution and without specks. Only the cells near the mask are enlarged."""
+    mask = np.zeros(np.multiply(logits.shape, MASK_STRIDE), np.uint8)
+    x, y, w, h = cv2.boundingRect((logits > 0).view(np.uint8))
+    rows, columns = Box(x - 1, y - 1, w + 2, h + 2).slices(size_of(logits))
+    fine = cv2.resize(logits[rows, columns], None, fx=MASK_STRIDE, fy=MASK_STRIDE) > 0
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(fine.view(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0  # The background
     is_main = areas >= max(_LEAST_PIECE * areas.max(), 1)
-    return (255 * is_main).astype(np.uint8).take(np.asarray(pieces, np.int32))
+    window = mask[MASK_STRIDE * rows.start :, MASK_STRIDE * columns.start :]
+    window[: len(fine), : fine.shape[1]] = (255 * is_main).astype(np.uint8).take(np.asarray(pieces))
+    return mask

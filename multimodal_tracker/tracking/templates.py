@@ -1,4 +1,4 @@
-"""PromptTrack's template memory (section 3.2 and appendix A), bounded."""
+"""Which of a target's earlier views a step is shown."""
 
 from __future__ import annotations
 
@@ -6,14 +6,16 @@ from collections import deque
 from typing import Generic, TypeVar
 
 from multimodal_tracker.core.choices import Sampling
+from multimodal_tracker.models.spec import Base, ModelSpec
 
 T = TypeVar("T")
 
 CAPACITY = 64
+_RELIABLE = 0.5
 
 
 class TemplateMemory(Generic[T]):
-    """Keeps what it takes to draw `count` templates, the first among them, from any run.
+    """PromptTrack's memory (section 3.2 and appendix A): `count` templates, the first among them.
 
     Draws are the paper's. The one difference: past `capacity` templates only every n-th is kept,
     n doubling each time, so a uniform draw lands less than n steps before the paper's.
@@ -60,3 +62,33 @@ class TemplateMemory(Generic[T]):
         segment = self._added // self._count  # Equation 12
         middles = (index * segment + segment // 2 for index in range(1, self._count))  # Equation 13
         return [middle - middle % self._stride for middle in middles]
+
+
+class OnlineTemplate(Generic[T]):
+    """The first template, and for MixFormer and STARK a second that is renewed at intervals.
+
+    STARK takes the interval's last frame if that is reliable. MixFormer takes the interval's most
+    reliable frame, and goes back to the first template if there was none.
+    """
+
+    def __init__(self, spec: ModelSpec) -> None:
+        self._interval, self._takes_best = spec.update_interval, spec.base == Base.MIXFORMER
+        self._drawn: list[T] = []
+        self._best: tuple[float, list[T]] = (_RELIABLE, [])
+        self._step = -1
+
+    def add(self, template: T, score: float) -> None:
+        self._step += 1
+        if not self._step:
+            self._drawn = [template]
+            return
+        is_due = self._step % self._interval == 0
+        if score > self._best[0] and (self._takes_best or is_due):
+            self._best = score, [template]
+        if is_due:
+            if self._takes_best or self._best[1]:
+                self._drawn[1:] = self._best[1]
+            self._best = _RELIABLE, []
+
+    def draw(self) -> list[T]:
+        return list(self._drawn)

@@ -13,8 +13,11 @@ from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.marking import checked_target
 from multimodal_tracker.core.settings import TrackerSettings
 from multimodal_tracker.core.track import Track
+from multimodal_tracker.models.registry import SOURCES
+from multimodal_tracker.models.spec import Base, Prompts
 from multimodal_tracker.runtime.engine import Engine, load_engine
-from multimodal_tracker.tracking.fusion import Streams
+from multimodal_tracker.tracking.box_pursuit import BoxPursuit
+from multimodal_tracker.tracking.mask_pursuit import MaskPursuit
 from multimodal_tracker.tracking.surface import open3d
 from multimodal_tracker.tracking.target import Target
 
@@ -49,15 +52,16 @@ class Tracker:
 
     @property
     def weights_sha256(self) -> str:
-        return self._engine.weights.sha256
+        return self._engine.weights_sha256
 
     @property
     def description(self) -> str:
         """One line on what runs where."""
-        settings = self.settings
+        settings, spec = self.settings, self._engine.spec
+        prompts = "no" if spec.prompts == Prompts.NONE else spec.prompts
         streams = " and ".join(settings.streams)
         return (
-            f"{settings.model} (SAM 2.1 at {self._engine.spec.input_size} px, no trained prompts) "
+            f"{spec.name} ({SOURCES[spec.base].title} at {spec.search_size} px, {prompts} prompts) "
             f"on {settings.device} with the {settings.backend} backend, tracking in {streams}"
         )
 
@@ -69,11 +73,9 @@ class Tracker:
         frame = self._own_streams(frame)
         if not frame.images:
             raise InputError(f"the frame has no image for a {self.settings.modality} tracker")
-        marked = checked_target(target, frame.size)
-        box = marked if isinstance(marked, Box) else Streams(self._engine).pick(frame, marked)
-        if box is None:
-            raise InputError(f"nothing can be made out at the point {marked[0]:g},{marked[1]:g}")
-        self._target = Target(self._engine, frame, box)
+        mark = checked_target(target, frame.size)
+        pursuit = MaskPursuit if self._engine.spec.base == Base.SAM2 else BoxPursuit
+        self._target = Target(pursuit(self._engine, frame, mark), frame, self.settings.max_coast)
         return self._target.first_track
 
     def update(self, frame: Frame, expected: Box | None = None) -> Track:

@@ -7,9 +7,10 @@ from safetensors.torch import load_file
 
 from multimodal_tracker.core.choices import Sampling
 from multimodal_tracker.models.bases.sam2.decoder import Label
-from multimodal_tracker.models.bases.sam2.network import Sam2, blank_step
-from multimodal_tracker.models.checkpoints import find_weights
+from multimodal_tracker.models.bases.sam2.network import Step
+from multimodal_tracker.models.building import build_network
 from multimodal_tracker.models.registry import MODELS
+from multimodal_tracker.models.weights import published_weights
 from multimodal_tracker.runtime.cropping import resized
 from multimodal_tracker.tracking.appearance import Appearance
 
@@ -26,22 +27,22 @@ def _no_gradients():
         yield
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=["fast", "accurate"])
 def pair(request):
     spec = MODELS[request.param]
-    path, side = find_weights(spec.checkpoint).path, spec.input_size
+    weights, side = published_weights(spec), spec.search_size
     config = transformers.Sam2VideoConfig(
         image_size=side, memory_attention_rope_feat_sizes=[side // 16] * 2
     )
     config.prompt_encoder_config.image_size = side
     config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
     oracle = transformers.Sam2VideoModel(config).eval()
-    oracle.load_state_dict(load_file(path))
-    return spec, Sam2.from_file(side, path), oracle
+    oracle.load_state_dict(load_file(weights.path))
+    return spec, build_network(spec, weights), oracle
 
 
 def crop_of(index, spec):
-    return resized(toy_scene.frame(index).rgb, spec.input_size, torch.device("cpu"))
+    return resized(toy_scene.frame(index).rgb, spec.search_size, torch.device("cpu"))
 
 
 def on_the_crop(pixels):
@@ -54,12 +55,12 @@ def test_a_clicked_target_is_followed_as_the_oracle_follows_it(pair):
     session = transformers.Sam2VideoInferenceSession(dtype=torch.float32)
     # The oracle takes pixel indices and adds half a pixel.
     points = {
-        "point_coords": (click * spec.input_size - 0.5).view(1, 1, 1, 2),
+        "point_coords": (click * spec.search_size - 0.5).view(1, 1, 1, 2),
         "point_labels": torch.ones(1, 1, 1, dtype=torch.int32),
     }
     session.add_point_inputs(session.obj_id_to_idx(1), 0, points)
     session.obj_with_new_inputs = [1]
-    blank = blank_step(spec)
+    blank = ours.blank_step(spec, 1)
     clicked = blank.guidance._replace(
         points=click.expand(1, 3, 2),
         labels=torch.tensor([[Label.CLICK, Label.PADDING, Label.UNUSED]]),
@@ -69,10 +70,11 @@ def test_a_clicked_target_is_followed_as_the_oracle_follows_it(pair):
     for index in range(4):
         crop = crop_of(index, spec)
         if appearance is None:
-            estimate = ours(crop, clicked, blank.memory)
+            estimate = ours(Step(crop, clicked, blank.memory))
         else:
-            estimate = ours(crop, blank.guidance, appearance.recall())
-        answer = oracle(session, frame=(crop - ours.mean) / ours.deviation)
+            estimate = ours(Step(crop, blank.guidance, appearance.recall()))
+            appearance.advance()
+        answer = oracle(session, frame=ours.normalised(crop))
         outputs = session.output_dict_per_obj[0]
         stored = {**outputs["cond_frame_outputs"], **outputs["non_cond_frame_outputs"]}[index]
 
@@ -94,34 +96,35 @@ def test_a_clicked_target_is_followed_as_the_oracle_follows_it(pair):
 
 def test_each_module_equals_the_oracles_on_a_box(pair):
     spec, ours, oracle = pair
-    pixels = (crop_of(0, spec) - ours.mean) / ours.deviation
+    pixels = ours.normalised(crop_of(0, spec))
     by4, by8, by16 = ours.encoder(pixels)
-    for level, theirs in zip(
-        (by4, by8, by16), oracle.vision_encoder(pixels).fpn_hidden_states, strict=True
-    ):
-        assert_equal(level, theirs)
+    their4, their8, their16 = oracle.vision_encoder(pixels).fpn_hidden_states
+    decoder = oracle.mask_decoder
+    details = [decoder.conv_s0(their4), decoder.conv_s1(their8)]
+    fine8, fine4 = ours.details(by8, by4)
+    for level, theirs in zip((fine4, fine8, by16), (*details, their16), strict=True):
+        assert_equal(level.permute(0, 3, 1, 2), theirs)
 
     left, top, right, bottom = toy_scene.true_box(0).corners
     corners = on_the_crop([[(left, top), (right, bottom), (0, 0)]])
     labels = torch.tensor([[Label.TOP_LEFT, Label.BOTTOM_RIGHT, Label.PADDING]])
-    candidates = ours.decoder(by16.flatten(2).transpose(1, 2), by8, by4, corners, labels)
-    box = (corners[:, :2] * spec.input_size - 0.5).view(1, 1, 4)
+    candidates = ours.decoder(by16.flatten(1, 2), fine8, fine4, corners, labels)
+    box = (corners[:, :2] * spec.search_size - 0.5).view(1, 1, 4)
     sparse, dense = oracle.prompt_encoder(None, None, box, None)
-    decoder = oracle.mask_decoder
     decoder.dynamic_multimask_via_stability = False
     for several, part in (False, slice(0, 1)), (True, slice(1, None)):
         masks, quality, _, presence = decoder(
-            by16,
+            their16,
             oracle.get_image_wide_positional_embeddings(),
             sparse,
             dense,
             several,
-            [decoder.conv_s0(by4), decoder.conv_s1(by8)],
+            details,
         )
         assert_equal(candidates.masks[:, part], masks)
         assert_equal(candidates.quality[:, part], quality)
         assert_equal(candidates.presence, presence)
 
     mask = torch.rand(1, 1, *pixels.shape[2:], generator=torch.Generator().manual_seed(0))
-    template, _ = oracle.memory_encoder(by16, 20 * mask - 10)
+    template, _ = oracle.memory_encoder(their16, 20 * mask - 10)
     assert_equal(ours.memory_encoder(by16, mask), template.flatten(2).transpose(1, 2))

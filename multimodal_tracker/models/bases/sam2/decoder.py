@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from multimodal_tracker.models.bases.sam2.encoder import WIDTH
-from multimodal_tracker.models.layers import Attention, LayerNorm2d, Mlp, hiding_bias, to_map
+from multimodal_tracker.models.layers import Attention, Mlp, hiding_bias, to_map
 from multimodal_tracker.models.positions import grid_cells
 
 CANDIDATES = 4
@@ -56,7 +56,9 @@ class PointEncoder(nn.Module):
         return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
     def forward(self, points: Tensor, labels: Tensor) -> Tensor:
-        placed = self.locate(points) + self.point_embed(labels.clamp(min=0))
+        placed = self.locate(points.to(self.cell_centers.dtype)) + self.point_embed(
+            labels.clamp(min=0)
+        )
         return torch.where(labels[..., None] < 0, self.not_a_point_embed.weight, placed)
 
 
@@ -107,7 +109,7 @@ class MaskDecoder(nn.Module):
         self.conv_s0 = nn.Conv2d(WIDTH, WIDTH // 8, 1)
         self.conv_s1 = nn.Conv2d(WIDTH, WIDTH // 4, 1)
         self.upscale_conv1 = nn.ConvTranspose2d(WIDTH, WIDTH // 4, 2, stride=2)
-        self.upscale_layer_norm = LayerNorm2d(WIDTH // 4)
+        self.upscale_layer_norm = nn.LayerNorm(WIDTH // 4, eps=1e-6)
         self.upscale_conv2 = nn.ConvTranspose2d(WIDTH // 4, WIDTH // 8, 2, stride=2)
         self.output_hypernetworks_mlps = nn.ModuleList(
             Mlp(WIDTH, WIDTH, WIDTH // 8, depth=3) for _ in range(CANDIDATES)
@@ -118,7 +120,10 @@ class MaskDecoder(nn.Module):
     def forward(
         self, image: Tensor, by8: Tensor, by4: Tensor, points: Tensor, labels: Tensor
     ) -> Candidates:
-        """`image` is (B, N, WIDTH) tokens; `points` (B, P, 2) run from 0 to 1 across the crop."""
+        """`image` is (B, N, WIDTH) tokens; `points` (B, P, 2) run from 0 to 1 across the crop.
+
+        `by8` and `by4` are (B, h, h, C), after `conv_s1` and `conv_s0`.
+        """
         outputs = torch.cat(
             [self.obj_score_token.weight, self.iou_token.weight, self.mask_tokens.weight]
         ).expand(len(image), -1, -1)
@@ -131,15 +136,15 @@ class MaskDecoder(nn.Module):
         seen = self.final_attn_token_to_image(tokens + token_at, image + image_at, image)
         tokens = self.layer_norm_final_attn(tokens + seen)
 
-        fine = self.upscale_conv1(to_map(image)) + self.conv_s1(by8)
+        fine = self.upscale_conv1(to_map(image)).permute(0, 2, 3, 1) + by8
         fine = F.gelu(self.upscale_layer_norm(fine))
-        fine = F.gelu(self.upscale_conv2(fine) + self.conv_s0(by4))
+        fine = F.gelu(self.upscale_conv2(fine.permute(0, 3, 1, 2)).permute(0, 2, 3, 1) + by4)
         mask_tokens = tokens[:, 2 : 2 + CANDIDATES]
         filters = torch.stack(
             [mlp(mask_tokens[:, i]) for i, mlp in enumerate(self.output_hypernetworks_mlps)], dim=1
         )
         return Candidates(
-            masks=(filters @ fine.flatten(2)).unflatten(2, fine.shape[2:]),
+            masks=(filters @ fine.flatten(1, 2).transpose(1, 2)).unflatten(2, fine.shape[1:3]),
             quality=self.iou_prediction_head(tokens[:, 1]).sigmoid(),
             tokens=mask_tokens,
             presence=self.pred_obj_score_head(tokens[:, 0])[:, 0],

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from multimodal_tracker.models.layers import Mlp, attend
+from multimodal_tracker.models.layers import Mlp, attend, pointwise
 
 WIDTH = 256
 STRIDE = 16
@@ -83,9 +83,10 @@ class _Block(nn.Module):
 
 
 class ImageEncoder(nn.Module):
-    """Images (B, 3, S, S) to maps of `WIDTH` channels at strides 4, 8 and 16.
+    """Images (B, 3, S, S) to maps (B, h, h, C) at strides 4, 8 and 16.
 
-    S is a multiple of 224, which every attention window divides, so nothing is padded.
+    The last has `WIDTH` channels. The others still lack their `convs`, which the decoder chains
+    with its own. S is a multiple of 224, which every window divides, so nothing is padded.
     """
 
     stretch: Tensor
@@ -119,8 +120,9 @@ class ImageEncoder(nn.Module):
         for index, block in enumerate(self.blocks):
             x = block(x)
             if index in self.stage_ends:
-                stages.append(x.permute(0, 3, 1, 2))
-        by32, by16, by8, by4 = (
-            conv(stage) for conv, stage in zip(self.convs, stages[::-1], strict=True)
-        )
-        return by4, by8, by16 + F.interpolate(by32, scale_factor=2.0)
+                stages.append(x)
+        by4, by8, by16, by32 = stages
+        coarse, fine, *_ = self.convs
+        by32 = pointwise(coarse, by32)[:, :, None, :, None].expand(-1, -1, 2, -1, 2, -1)
+        by16 = pointwise(fine, by16)
+        return by4, by8, by16 + by32.reshape(by16.shape)

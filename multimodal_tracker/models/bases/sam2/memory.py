@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -9,13 +10,21 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from multimodal_tracker.models.bases.sam2.encoder import WIDTH
-from multimodal_tracker.models.layers import Attention, LayerNorm2d, hiding_bias, to_tokens
+from multimodal_tracker.models.layers import (
+    Hook,
+    LayerNorm2d,
+    attend,
+    chained,
+    hiding_bias,
+    pointwise,
+)
 from multimodal_tracker.models.positions import AxialRotation, frequencies, sine_grid
 
 MEMORY_WIDTH = 64
 MAX_TEMPLATES = 7
 MAX_POINTERS = 16
 LAYERS = 4
+POINTER_TOKENS = WIDTH // MEMORY_WIDTH
 
 
 class Memory(NamedTuple):
@@ -29,6 +38,13 @@ class Memory(NamedTuple):
     template_ages: Tensor  # (B, K) int64
     pointers: Tensor  # (B, P, WIDTH)
     pointer_ages: Tensor  # (B, P) int64
+
+
+class _Keys(NamedTuple):
+    keys: Tensor
+    values: Tensor
+    bias: Tensor | None
+    rotation: AxialRotation
 
 
 class _Downsampling(nn.Module):
@@ -51,13 +67,12 @@ class _ConvNextBlock(nn.Module):
         self.scale = nn.Parameter(torch.ones(WIDTH))
 
     def forward(self, x: Tensor) -> Tensor:
-        mixed = self.layer_norm(self.depthwise_conv(x).permute(0, 2, 3, 1))
-        mixed = self.scale * self.pointwise_conv2(F.gelu(self.pointwise_conv1(mixed)))
-        return x + mixed.permute(0, 3, 1, 2)
+        mixed = self.layer_norm(self.depthwise_conv(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1))
+        return x + self.scale * self.pointwise_conv2(F.gelu(self.pointwise_conv1(mixed)))
 
 
 class MemoryEncoder(nn.Module):
-    """Features (B, WIDTH, S / 16, S / 16) and a 0..1 mask (B, 1, S, S) to a template."""
+    """Features (B, S / 16, S / 16, WIDTH) and a 0..1 mask (B, 1, S, S) to a template."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,49 +83,59 @@ class MemoryEncoder(nn.Module):
         self.projection = nn.Conv2d(WIDTH, MEMORY_WIDTH, 1)
 
     def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        outline = self.mask_projection(self.mask_downsampler(20 * mask - 10))
-        fused = self.memory_fuser(self.feature_projection(features) + outline)
-        return to_tokens(self.projection(fused))
+        outline = self.mask_downsampler(20 * mask - 10).permute(0, 2, 3, 1)
+        both = pointwise(self.feature_projection, features) + pointwise(
+            self.mask_projection, outline
+        )
+        return pointwise(self.projection, self.memory_fuser(both)).flatten(1, 2)
+
+
+class _RotaryAttention(nn.Module):
+    """Attention with one head, which lets values be mixed first and projected once afterwards."""
+
+    def __init__(self, key_width: int) -> None:
+        super().__init__()
+        self.q_proj = nn.Linear(WIDTH, WIDTH)
+        self.k_proj = nn.Linear(key_width, WIDTH)
+        self.v_proj = nn.Linear(key_width, WIDTH)
+        self.o_proj = nn.Linear(WIDTH, WIDTH)
+
+    def forward(self, query: Tensor, rotation: AxialRotation, keys: _Keys) -> Tensor:
+        query, key = rotation(self.q_proj, query), keys.rotation(self.k_proj, keys.keys)
+        return chained(self.v_proj, self.o_proj, attend(query, key, keys.values, 1, keys.bias))
 
 
 class _MemoryLayer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.self_attn = Attention(WIDTH, WIDTH, heads=1)
-        self.cross_attn_image = Attention(WIDTH, WIDTH, heads=1, key_width=MEMORY_WIDTH)
+        self.self_attn = _RotaryAttention(WIDTH)
+        self.cross_attn_image = _RotaryAttention(MEMORY_WIDTH)
         self.linear1 = nn.Linear(WIDTH, 2048)
         self.linear2 = nn.Linear(2048, WIDTH)
         self.layer_norm1 = nn.LayerNorm(WIDTH)
         self.layer_norm2 = nn.LayerNorm(WIDTH)
         self.layer_norm3 = nn.LayerNorm(WIDTH)
 
-    def forward(
-        self, x: Tensor, keys: Tensor, values: Tensor, key_bias: Tensor, rotate: AxialRotation
-    ) -> Tensor:
+    def forward(self, x: Tensor, rotation: AxialRotation, remembered: _Keys) -> Tensor:
         normed = self.layer_norm1(x)
-        x = x + self.self_attn(normed, normed, normed, rotate=rotate)
-        x = x + self.cross_attn_image(self.layer_norm2(x), keys, values, key_bias, rotate)
+        x = x + self.self_attn(normed, rotation, _Keys(normed, normed, None, rotation))
+        x = x + self.cross_attn_image(self.layer_norm2(x), rotation, remembered)
         return x + self.linear2(F.relu(self.linear1(self.layer_norm3(x))))
 
 
 class MemoryAttention(nn.Module):
-    """Makes a crop's tokens (B, N, WIDTH) aware of the target in `Memory`.
-
-    `before` and `after` hold a module for each layer, the identity until a prompt takes its place:
-    3DPT's Geometry Prompt blocks go before the layers and PromptTrack's MSP blocks after them.
-    """
+    """Makes a crop's tokens (B, N, WIDTH) aware of the target in `Memory`."""
 
     search_at: Tensor
     template_at: Tensor
     age_frequencies: Tensor
 
-    def __init__(self, side: int) -> None:
+    def __init__(self, side: int, templates: int) -> None:
         super().__init__()
         self.layers = nn.ModuleList(_MemoryLayer() for _ in range(LAYERS))
-        self.before = nn.ModuleList(nn.Identity() for _ in range(LAYERS))
-        self.after = nn.ModuleList(nn.Identity() for _ in range(LAYERS))
         self.layer_norm = nn.LayerNorm(WIDTH)
         self.rotation = AxialRotation(side, WIDTH)
+        self.memory_rotation = AxialRotation(side, WIDTH, templates, MAX_POINTERS * POINTER_TOKENS)
         self.no_memory_embedding = nn.Parameter(torch.zeros(1, 1, WIDTH))
         self.template_age_embedding = nn.Parameter(torch.zeros(MAX_TEMPLATES, 1, 1, MEMORY_WIDTH))
         self.pointer_age_projection = nn.Linear(WIDTH, MEMORY_WIDTH)
@@ -119,18 +144,22 @@ class MemoryAttention(nn.Module):
         per_step = frequencies(WIDTH // 4).repeat_interleave(2) / (MAX_POINTERS - 1)
         self.register_buffer("age_frequencies", per_step, persistent=False)
 
-    def forward(self, tokens: Tensor, memory: Memory) -> Tensor:
-        keys, values, key_bias = self._unpack(memory)
+    def forward(
+        self, tokens: Tensor, memory: Memory, before: Hook, after: Callable[[int, Tensor], Tensor]
+    ) -> Tensor:
+        """Prompts act `before` each layer, and `after` it, where they are told its index."""
+        remembered = self._unpack(memory)
         x = tokens + self.search_at
-        for before, layer, after in zip(self.before, self.layers, self.after, strict=True):
-            x = after(layer(before(x), keys, values, key_bias, self.rotation))
+        for index, layer in enumerate(self.layers):
+            x = after(index, layer(before(x), self.rotation, remembered))
         is_first_step = memory.template_ages[:, :1, None] < 0
         return torch.where(is_first_step, tokens + self.no_memory_embedding, self.layer_norm(x))
 
-    def _unpack(self, memory: Memory) -> tuple[Tensor, Tensor, Tensor]:
-        """Keys, values and key bias: every template's tokens, then four tokens a pointer."""
+    def _unpack(self, memory: Memory) -> _Keys:
+        """Every template's tokens, then four tokens a pointer."""
         templates, template_ages, pointers, pointer_ages = memory
-        pointers = pointers.unflatten(-1, (-1, MEMORY_WIDTH))
+        templates = templates.to(self.search_at.dtype)
+        pointers = pointers.to(templates.dtype).unflatten(-1, (-1, MEMORY_WIDTH))
         # The table's last row is the marked template's.
         rows = torch.where(template_ages > 0, template_ages - 1, MAX_TEMPLATES - 1)
         template_at = self.template_at + self.template_age_embedding[:, 0][rows]
@@ -144,8 +173,9 @@ class MemoryAttention(nn.Module):
             template_ages[..., None].expand(templates.shape[:3]),
             pointer_ages[..., None].expand(pointers.shape[:3]),
         )
-        return (
+        return _Keys(
             in_a_row(templates + template_at, pointers + pointer_at[:, :, None]),
             in_a_row(templates, pointers),
             hiding_bias(ages < 0, templates.dtype),
+            self.memory_rotation,
         )

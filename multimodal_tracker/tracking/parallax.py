@@ -1,0 +1,69 @@
+"""The shift that is left between RGB and thermal at the target's distance.
+
+One homography aligns two cameras at one distance only. Nearer or farther things are off by tens
+of pixels, which is more than the width of many targets.
+"""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from multimodal_tracker.core.arrays import Array
+from multimodal_tracker.core.box import Box, Size, size_of
+from multimodal_tracker.core.warping import warped
+from multimodal_tracker.tracking.sighting import Sighting
+
+_LONGEST_SHIFT = 0.06  # of the image's width
+_STEPS = 20  # shifts tried to each side
+_MOST_CELLS = 256
+_GAIN = 0.3
+# By how much the outline must fit better, shifted, for the calibration to be doubted
+_LEAST_ADVANTAGE = 0.12
+
+
+class Parallax:
+    """Slides the target's outline in RGB over thermal's edges, and remembers where it fits."""
+
+    def __init__(self) -> None:
+        self._fit: Array | None = None
+        self._shift = np.zeros(2)  # in image widths
+
+    def aligned(self, thermal: Array, region: Box) -> Array:
+        """The part of the thermal image that shows what RGB has in the region."""
+        size = size_of(thermal)
+        if not self._shift.any():
+            return thermal[region.slices(size)]
+        moved = region.shifted(*(self._shift * size.width).round())
+        return warped(thermal, moved, Size(int(region.w), int(region.h)), cv2.INTER_NEAREST)
+
+    def observe(self, thermal: Array | None, in_rgb: Sighting) -> None:
+        if thermal is None:
+            return
+        step = _LONGEST_SHIFT * thermal.shape[1] / _STEPS
+        cells = Size(*(min(math.ceil(x / step) + 6, _MOST_CELLS) for x in in_rgb.box[2:]))
+        wider = Size(*(count + 2 * _STEPS for count in cells))
+        around, within = (
+            Box.from_center(*in_rgb.box.center, *np.multiply(size, step)) for size in (cells, wider)
+        )
+        outline = _edges(in_rgb.part(around, cells))
+        fit = cv2.matchTemplate(
+            _edges(warped(thermal, within, wider)), outline, cv2.TM_CCORR_NORMED
+        )
+        self._fit = fit if self._fit is None else self._fit + _GAIN * (fit - self._fit)
+        _, best, _, at = cv2.minMaxLoc(self._fit)
+        unshifted = self._fit[_STEPS - 1 : _STEPS + 2, _STEPS - 1 : _STEPS + 2].max()
+        is_off = best > unshifted + _LEAST_ADVANTAGE
+        self._shift = is_off * np.subtract(at, _STEPS) * _LONGEST_SHIFT / _STEPS
+
+
+def _edges(image: Array) -> Array:
+    """Gradients with their angles doubled, so that warm on cold matches cold on warm."""
+    smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), 0.8)
+    dx, dy = (cv2.Sobel(smooth, -1, *order) for order in ((1, 0), (0, 1)))
+    strength = cv2.magnitude(dx, dy)
+    # Strong edges count for little more than clear ones: a hot lamp must not outweigh a person.
+    scale = 1 / (strength * (strength + 2 * strength.mean()) + 1e-6)
+    return cv2.merge([(dx * dx - dy * dy) * scale, 2 * dx * dy * scale])

@@ -1,0 +1,124 @@
+"""Finding a lost target anywhere in the image, one place a frame."""
+
+from __future__ import annotations
+
+import math
+from copy import deepcopy
+
+import cv2
+import numpy as np
+
+from multimodal_tracker.core.arrays import Array
+from multimodal_tracker.core.box import Box, Size
+from multimodal_tracker.core.choices import Modality
+from multimodal_tracker.core.frame import Frame
+from multimodal_tracker.tracking.fusion import Streams
+from multimodal_tracker.tracking.motion import search_region
+from multimodal_tracker.tracking.palette import Palette
+from multimodal_tracker.tracking.sighting import Search, Sighting
+
+_GRID = Size(160, 120)
+# A place that was searched in vain is passed over until others have had their turn.
+_REST_DECAY = 0.8
+_VISIT_COST = 0.02
+_SNAPSHOT_EVERY = 15
+_LOOK_ALIKE_CHECKS = 3
+_HOME_EVERY = 4
+
+_LEAST_HINT = 0.3
+_LEAST_SCORE = 0.6
+_LEAST_LIKENESS = 0.75
+_LEAST_AGREEMENT = 0.5
+_MOST_RESIZING = 2.5
+
+
+class _Places:
+    """Proposes where to look: where the colours are right, and in time everywhere."""
+
+    def __init__(self, palette: Palette) -> None:
+        self._palette = palette
+        self._rest: Array = np.zeros(_GRID[::-1])
+        self._visits: Array = np.zeros(_GRID[::-1])
+
+    def next(self, frame: Frame, like: Box) -> Box:
+        merit = -self._rest - _VISIT_COST * self._visits
+        if frame.rgb is not None:
+            window = [math.ceil(side) for side in like.rescaled(frame.size, _GRID)[2:]]
+            merit += cv2.blur(self._palette.chances(frame.rgb, _GRID), window)
+        row, column = np.unravel_index(merit.argmax(), merit.shape)
+        cell = Box(float(column), float(row), 1, 1).rescaled(_GRID, frame.size)
+        place = Box.from_center(*cell.center, like.w, like.h)
+        self._rest *= _REST_DECAY
+        self.pass_over(place, frame.size)
+        return place
+
+    def pass_over(self, place: Box, size: Size) -> None:
+        cells = place.grown(2.5).rescaled(size, _GRID).slices(_GRID)
+        self._rest[cells] = 1
+        self._visits[cells] += 1
+        self._visits -= self._visits.min()
+
+
+class Recovery:
+    """Takes a candidate only if it matches the target as marked, in shape, size and colour.
+
+    Nothing in one picture tells twins apart. So the search first goes back to a frame in which the
+    target was still seen. If something else passes for it there, only its last place is watched.
+    """
+
+    def __init__(self, streams: Streams, factor: float, frame: Frame, first: Sighting) -> None:
+        self._streams, self._factor = streams, factor
+        self._palette = Palette()
+        self._places = _Places(self._palette)
+        self._seen = self._turn = 0
+        self._has_look_alike = False
+        self.learn(frame, first)
+
+    def learn(self, frame: Frame, sighting: Sighting) -> None:
+        """Take note of a frame in which the target is clearly seen."""
+        if self._seen % _SNAPSHOT_EVERY == 0:
+            # A copy, since the caller may write its next frame into the same arrays.
+            self._past, self._past_box = deepcopy(frame), sighting.box
+            if sighting.stream == Modality.RGB and frame.rgb is not None:
+                self._palette.learn(frame.rgb, sighting)
+        self._seen += 1
+        self._turn = 0
+
+    def find(self, frame: Frame, home: Box) -> Sighting | None:
+        """Look in one more place. `home` is where the target was last seen."""
+        if not frame.images:
+            return None
+        if self._turn in (0, _LOOK_ALIKE_CHECKS):
+            self._places = _Places(self._palette)
+        self._turn += 1
+        if self._turn <= _LOOK_ALIKE_CHECKS and not self._has_look_alike:
+            self._has_look_alike = self._finds_look_alike()
+            return None
+        is_home = self._has_look_alike or self._turn % _HOME_EVERY == _HOME_EVERY - 1
+        found = self._recognised(frame, home if is_home else self._places.next(frame, home))
+        # Without colour one warm body is much like the next, so only its place can vouch for it.
+        return found if is_home or (found and found.stream == Modality.RGB) else None
+
+    def _finds_look_alike(self) -> bool:
+        self._places.pass_over(self._past_box, self._past.size)
+        other = self._recognised(self._past, self._places.next(self._past, self._past_box))
+        return other is not None and other.box.intersection(self._past_box).is_empty
+
+    def _recognised(self, frame: Frame, place: Box) -> Sighting | None:
+        hint = self._streams.glance(frame, self._around(place, frame), as_marked=False)
+        if hint is None or hint.score < _LEAST_HINT or not self._could_be(frame, hint, place):
+            return None
+        found = self._streams.glance(frame, self._around(hint.box, frame), as_marked=True)
+        if found is None or found.score < _LEAST_SCORE:
+            return None
+        return found if found.box.iou(hint.box) >= _LEAST_AGREEMENT else None
+
+    def _could_be(self, frame: Frame, sighting: Sighting, like: Box) -> bool:
+        if not 1 / _MOST_RESIZING < math.sqrt(sighting.box.area / like.area) < _MOST_RESIZING:
+            return False
+        if sighting.stream != Modality.RGB or frame.rgb is None:
+            return True
+        return self._palette.likeness(frame.rgb, sighting) >= _LEAST_LIKENESS
+
+    def _around(self, box: Box, frame: Frame) -> Search:
+        return Search(search_region(box, self._factor, frame.size), box)
