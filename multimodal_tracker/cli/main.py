@@ -23,6 +23,7 @@ COMMANDS = (
     "bag",
     "calibrate",
     "prepare",
+    "export",
     "info",
 )
 
