@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # Some Arm systems have no build of these, and the tracker runs without them.
 OPTIONAL = {
-    ("open3d",): "there is no oriented 3D box and no rendered demo",
+    ("open3d",): "there are no rendered scenes",
     ("onnx", "onnxscript", "onnxruntime"): "tracking on a CPU is slower",
 }
 

@@ -123,7 +123,8 @@ class Streams:
                 if stream == Modality.THERMAL:
                     image = self._parallax.aligned(image, region)
                     region = Box(0, 0, *size_of(image))
-                if (patch := patch_of(image, stream, region)) is not None:
+                focus = search.region.relative(search.expected)
+                if (patch := patch_of(image, stream, region, focus)) is not None:
                     yield View(stream, patch)
 
     def _known(

@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-import logging
-from functools import cache
-from importlib import import_module
-from types import ModuleType
-
 import numpy as np
 
 from multimodal_tracker.core.arrays import Array, Mask
@@ -20,10 +15,7 @@ _MAX_POINTS = 1000
 _LEAST_POINTS = 10
 _CORE_SIDE = 24
 _SLACK_SHARE = 0.03
-_OUTLIER_NEIGHBOURS = 8
-_OUTLIER_DEVIATIONS = 2.0
-
-logger = logging.getLogger(__name__)
+_STRAY_DEVIATIONS = 3.0
 
 
 def surface_points(frame: Frame, box: Box, mask: Mask | None) -> Array | None:
@@ -51,26 +43,18 @@ def core_depths(depth: Array, box: Box) -> Array:
     return samples[valid_depth(samples)]
 
 
-@cache
-def open3d() -> ModuleType | None:
-    """Open3D is slow to import, and some Arm systems lack it."""
-    try:
-        return import_module("open3d")
-    except (ImportError, OSError) as error:
-        logger.warning("There will be no oriented 3D box, since Open3D did not load: %s", error)
-        return None
-
-
-def oriented_box(points: Array) -> Box3D | None:
+def oriented_box(points: Array) -> Box3D:
     """The box along the points' principal axes, longest first, leaving out stray points."""
-    if (o3d := open3d()) is None:
-        return None
-    cloud = o3d.geometry.PointCloud(o3d.utility.Vector3dVector(points))
-    cloud, _ = cloud.remove_statistical_outlier(_OUTLIER_NEIGHBOURS, _OUTLIER_DEVIATIONS)
-    try:
-        box = cloud.get_oriented_bounding_box(robust=True)
-    except RuntimeError:  # Too few points are left to have a hull.
-        return None
-    rotation = np.array(box.R)
-    rotation[:, 2] = np.cross(rotation[:, 0], rotation[:, 1])
-    return Box3D(tuple(box.center.tolist()), tuple(box.extent.tolist()), rotation)
+    is_near = np.ones(len(points), bool)
+    for _ in range(2):  # Strays tilt the first axes, which are good enough to find them by.
+        middle = points[is_near].mean(axis=0)
+        offsets = points[is_near] - middle
+        variances, axes = np.linalg.eigh(offsets.T @ offsets / len(offsets))
+        along = (points - middle) @ axes
+        is_near = (along**2 <= _STRAY_DEVIATIONS**2 * variances + 1e-8).all(axis=1)
+    first, last = along[is_near].min(axis=0), along[is_near].max(axis=0)
+    order = np.argsort(first - last)
+    rotation = axes[:, order]
+    rotation[:, 2] *= np.sign(np.linalg.det(rotation))
+    center = middle + axes @ (first + last) / 2
+    return Box3D(tuple(center.tolist()), tuple((last - first)[order].tolist()), rotation)

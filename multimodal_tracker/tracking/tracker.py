@@ -18,7 +18,6 @@ from multimodal_tracker.models.spec import Base, Prompts
 from multimodal_tracker.runtime.engine import Engine, load_engine
 from multimodal_tracker.tracking.box_pursuit import BoxPursuit
 from multimodal_tracker.tracking.mask_pursuit import MaskPursuit
-from multimodal_tracker.tracking.surface import open3d
 from multimodal_tracker.tracking.target import Target
 
 
@@ -36,10 +35,7 @@ class Tracker:
 
     @classmethod
     def from_settings(cls, settings: TrackerSettings) -> Tracker:
-        engine = load_engine(settings)
-        if settings.modality == Modality.DEPTH:
-            open3d()  # Now, so that the import does not hold up the first frame.
-        return cls(engine)
+        return cls(load_engine(settings))
 
     def spawn(self) -> Tracker:
         """Another tracker, with no target yet, on the same loaded network."""

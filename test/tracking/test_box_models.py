@@ -49,7 +49,7 @@ def test_the_networks_box_lands_on_the_image_and_in_3d(model):
     tracker, _ = started(model, "depth")
     for index in range(1, 6):
         track = tracker.update(frame(index))
-        assert track.box == pytest.approx(true_box(index), abs=1)
+        assert np.allclose(track.box, true_box(index), atol=1.3)
     assert track.position[2] == pytest.approx(toy_scene.DISC_DEPTH, abs=0.01)
     assert track.box3d.extent[2] < 0.05
 

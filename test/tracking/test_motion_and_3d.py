@@ -82,7 +82,6 @@ def test_a_loose_mask_and_holes_do_not_move_the_surface():
 
 @given(rotations)
 def test_the_oriented_box_fits_a_slab_at_any_angle(rotation):
-    pytest.importorskip("open3d")
     extent = np.array([1.6, 0.5, 0.1])
     slab = np.random.default_rng(0).uniform(-0.5, 0.5, (800, 3)) * extent
     box = surface.oriented_box(np.vstack([slab, [[0, 3, 3]]]) @ rotation.T + (0, 0, 4))
@@ -92,9 +91,8 @@ def test_the_oriented_box_fits_a_slab_at_any_angle(rotation):
     assert np.linalg.det(box.rotation) == pytest.approx(1)
 
 
-def test_without_open3d_only_the_box_is_missing(monkeypatch):
-    monkeypatch.setattr(surface, "open3d", lambda: None)
-    assert surface.oriented_box(np.zeros((20, 3))) is None
+def test_points_in_one_place_give_a_box_of_no_size():
+    assert surface.oriented_box(np.ones((20, 3))).extent == (0, 0, 0)
 
 
 def test_a_target_that_halves_its_distance_every_second_is_not_doubted():

@@ -30,6 +30,7 @@ from multimodal_tracker.models.spec import ModelSpec
 from multimodal_tracker.models.trees import concatenated
 
 MASK_STRIDE = 4
+_WIDEST_OBJECT = 0.85
 # The prompts are far narrower than the paper's, so that they train and run on a CPU.
 _PROMPT_SHAPE = PromptShape(WIDTH, MEMORY_WIDTH, inner=64, heads=2)
 
@@ -165,8 +166,11 @@ class Sam2(Network):
 def _choose(masks: Tensor, quality: Tensor, guidance: Guidance) -> Tensor:
     """One-hot (B, CANDIDATES): the best mask by its quality, its place and its size."""
     index = torch.arange(CANDIDATES, device=masks.device)
-    fit = iou(_corners(masks), guidance.expected[:, None])
-    size = (masks > 0).to(masks.dtype).mean((2, 3))
+    corners = _corners(masks)
+    fit = iou(corners, guidance.expected[:, None])
+    # What spans the crop both ways is the background, and no whole to be preferred.
+    is_object = (corners[..., 2:] - corners[..., :2]).amin(-1) < _WIDEST_OBJECT
+    size = (masks > 0).to(masks.dtype).mean((2, 3)) * is_object
     wholeness = size / size.amax(1, keepdim=True).clamp(min=1e-4)
     merit = quality + guidance.tastes[:, :1] * fit + guidance.tastes[:, 1:] * wholeness
     untrained = (index == 0) & (guidance.labels[:, :1] != Label.TOP_LEFT)
