@@ -21,14 +21,14 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
-    package_data={"": ["py.typed", "templates/*"]},
+    package_data={"": ["py.typed", "templates/*", "recipes/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
         (f"share/{PACKAGE}/launch", glob("launch/*.py")),
         (f"share/{PACKAGE}/config", glob("config/*")),
     ],
-    # NumPy's and OpenCV's floors are Ubuntu 22.04's versions, and torch's is JetPack 6's.
+    # NumPy's and OpenCV's floors are Ubuntu 22.04's versions, and torch's is JetPack 6.1's.
     install_requires=[
         "huggingface_hub>=0.26",
         "jinja2>=3.0",
@@ -44,7 +44,8 @@ setup(
         "rich>=13",
         "rosbags>=0.11",
         "safetensors>=0.4",
-        "torch>=2.3",
+        "tensorboardX>=2.6",
+        "torch>=2.5",
         "typer>=0.16",
     ],
     # colcon picks pytest by this extra. Given `tests_require`, it runs no tests and passes.

@@ -4,21 +4,25 @@
   ros__parameters:
 
     # --- Read when the node is configured
-    # fast, accurate, or auto: accurate on a GPU that keeps up.
+    # A name from `mmt info`. auto: the weights' own model, else fast or accurate.
     model: "auto"
     # The stream to use beside RGB. One of rgb, thermal, depth, event.
     modality: "rgb"
-    # A folder with model.safetensors, or that file. Empty: the hub's.
+    # Weights from `mmt train`, or a base's checkpoint. Empty: the hub's SAM 2.1.
     weights: ""
+    # Changes to the model, such as templates=1,temporal_tokens=0.
+    variant: ""
     # auto, cpu, cuda or cuda:N.
     device: "auto"
     # How the network runs. auto: a CUDA graph on a GPU, else ONNX Runtime. One of auto, eager,
-    # onnx, cuda-graph.
+    # onnx, onnx-int8, onnx-cuda, tensorrt, cuda-graph.
     backend: "auto"
-    # CPU threads for the network. 0: the runtime's choice. From 0 to 256.
+    # CPU threads for the network. 0: every core, or half in the live node. From 0 to 256.
     threads: 0
     # How older templates are drawn from memory. One of uniform, last, top.
     sampling: "uniform"
+    # prompttrack: show where its temporal tokens look.
+    attention: false
     # Seconds for which an unseen target is predicted before it is lost. From 0 to 10.
     max_coast: 0.5
 

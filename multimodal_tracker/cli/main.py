@@ -22,8 +22,11 @@ COMMANDS = (
     "trax",
     "bag",
     "calibrate",
+    "render",
+    "train",
     "prepare",
     "export",
+    "bench",
     "info",
 )
 

@@ -81,12 +81,14 @@ def command(
 
 def filmed(steps: Iterable[Step], recording: Recording, path: Path) -> Iterator[Step]:
     """Pass the steps on, and draw each into a video."""
+    from multimodal_tracker.drawing.colouring import ThermalWindow
     from multimodal_tracker.drawing.debug_image import draw_debug_image
     from multimodal_tracker.drawing.video import VideoWriter
 
+    window = ThermalWindow()
     with VideoWriter(path, recording.fps) as video:
         for step in steps:
-            video.write(draw_debug_image(step.frame, step.track, recording.modality))
+            video.write(draw_debug_image(step.frame, step.track, recording.modality, window=window))
             yield step
 
 

@@ -5,7 +5,7 @@ from multimodal_tracker.core.errors import InputError
 MAX_SIDE = 16384
 MAX_PIXELS = 2**25  # 8K video just fits
 MAX_IMAGE_BYTES = 2**28  # as it arrives and once decoded: the most pixels, in 16-bit RGBA
-MAX_CALIBRATION_BYTES = 2**20
+MAX_SETTINGS_BYTES = 2**20  # a calibration, its point pairs, or a recipe
 
 
 def check_image_size(width: int, height: int) -> None:

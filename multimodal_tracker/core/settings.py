@@ -108,7 +108,9 @@ class TrackerSettings(Settings):
     backend: Backend = setting(
         Backend.AUTO, "How the network runs. auto: a CUDA graph on a GPU, else ONNX Runtime."
     )
-    threads: int = setting(0, "CPU threads for the network. 0: the runtime's choice.", (0, 256))
+    threads: int = setting(
+        0, "CPU threads for the network. 0: every core, or half in the live node.", (0, 256)
+    )
     sampling: Sampling = setting(Sampling.UNIFORM, "How older templates are drawn from memory.")
     attention: bool = setting(False, "prompttrack: show where its temporal tokens look.")
     max_coast: float = setting(

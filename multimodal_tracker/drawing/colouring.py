@@ -11,6 +11,7 @@ from multimodal_tracker.core.cloud import valid_depth
 
 # Fixed, so that a colour means the same distance in every frame.
 _NEAR, _FAR = 0.4, 25.0
+_GAIN = 0.1
 
 _LEVELS = np.arange(256, dtype=np.uint8).reshape(256, 1)
 _HEAT = cv2.applyColorMap(_LEVELS, cv2.COLORMAP_INFERNO)[..., ::-1].copy()
@@ -28,21 +29,31 @@ _DISTANCE = np.dstack(
 ).astype(np.uint8)
 
 
-def coloured(image: Array, modality: Modality) -> Array:
-    """A stream of a `Frame` as a new (H, W, 3) uint8 RGB image."""
+class ThermalWindow:
+    """The raw counts that span the palette. It moves slowly, so that no flame makes it jump."""
+
+    def __init__(self) -> None:
+        self._range: Array | None = None
+
+    def levels(self, thermal: Array) -> Array:
+        samples = thermal[::4, ::4]
+        samples = samples[samples > 0]  # 0 is outside the thermal camera's view.
+        if thermal.dtype == np.uint8 or not len(samples):
+            return cv2.convertScaleAbs(thermal)
+        now = np.percentile(samples, (0.5, 99.9))
+        self._range = now if self._range is None else self._range + _GAIN * (now - self._range)
+        low, high = self._range
+        gain = 255 / max(high - low, 1)
+        return cv2.addWeighted(thermal, gain, thermal, 0, -low * gain, dtype=cv2.CV_8U)
+
+
+def coloured(image: Array, modality: Modality, window: ThermalWindow | None = None) -> Array:
+    """A stream of a `Frame` as a new (H, W, 3) uint8 RGB image. A video keeps one `window`."""
     if modality == Modality.THERMAL:
-        return cv2.applyColorMap(_thermal_levels(image), _HEAT)
+        return cv2.applyColorMap((window or ThermalWindow()).levels(image), _HEAT)
     if modality == Modality.DEPTH:
         return cv2.applyColorMap(_depth_levels(image), _DISTANCE)
     return image.copy()
-
-
-def _thermal_levels(thermal: Array) -> Array:
-    if thermal.dtype == np.uint8:
-        return thermal
-    low, high = np.percentile(thermal[::4, ::4], (0.5, 99.9))
-    levels = (thermal - np.float32(low)) * np.float32(255 / max(high - low, 1))
-    return levels.clip(0, 255).astype(np.uint8)
 
 
 def _depth_levels(depth: Array) -> Array:

@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 
 from multimodal_tracker.core.arrays import Array, Mask
-from multimodal_tracker.core.box import Box, Size
+from multimodal_tracker.core.box import Box, Size, size_of
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.track import Status, Track
-from multimodal_tracker.drawing.colouring import coloured
+from multimodal_tracker.core.warping import warped
+from multimodal_tracker.drawing.colouring import ThermalWindow, coloured
 from multimodal_tracker.drawing.text import DARK, Colour, draw_label
 
 _COLOURS: dict[Status, Colour] = {
@@ -27,13 +28,17 @@ _SIZE_WITHOUT_IMAGES = Size(320, 240)
 
 
 def draw_debug_image(
-    frame: Frame, track: Track | None, modality: Modality, named: Mapping[str, Track] | None = None
+    frame: Frame,
+    track: Track | None,
+    modality: Modality,
+    named: Mapping[str, Track] | None = None,
+    window: ThermalWindow | None = None,
 ) -> Array:
     """One panel for each stream, at the frame's size, as uint8 RGB. No track means idle.
 
     `named` are drawn too, each with its name on its box; `track` may be one of them.
     """
-    panels = [_panel(frame, track, stream) for stream in _streams(modality)]
+    panels = [_panel(frame, track, stream, window) for stream in _streams(modality)]
     for panel, (name, each) in product(panels, (named or {}).items()):
         if each is not track:
             _draw_track(panel, each)
@@ -60,13 +65,15 @@ def _streams(modality: Modality) -> list[Modality]:
     return [Modality.RGB] if modality == Modality.RGB else [Modality.RGB, modality]
 
 
-def _panel(frame: Frame, track: Track | None, stream: Modality) -> Array:
+def _panel(
+    frame: Frame, track: Track | None, stream: Modality, window: ThermalWindow | None
+) -> Array:
     image = frame.images.get(stream)
     if image is None:
         width, height = frame.size if frame.images else _SIZE_WITHOUT_IMAGES
         panel = np.full((height, width, 3), DARK[0], np.uint8)
     else:
-        panel = coloured(image, stream)
+        panel = coloured(image, stream, window)
     if track is not None:
         _draw_track(panel, track)
     if image is None:
@@ -86,10 +93,23 @@ def _summary(track: Track) -> str:
 
 
 def _draw_track(panel: Array, track: Track) -> None:
+    if track.attention is not None and track.search_region is not None:
+        _draw_attention(panel, track.attention, track.search_region)
     if track.mask is not None:
         _draw_mask(panel, track.mask, _COLOURS[track.status])
     if track.box is not None:
         _draw_box(panel, track.box, _COLOURS[track.status])
+
+
+def _draw_attention(panel: Array, attention: Array, region: Box) -> None:
+    """PromptTrack's Figure 5."""
+    inside = region.clipped(size_of(panel))
+    if not (shown := panel[inside.slices(size_of(panel))]).size:
+        return
+    cells = Box(0, 0, *size_of(attention)).absolute(region.relative(inside))
+    levels = warped((255 * attention).astype(np.uint8), cells, size_of(shown))
+    heat = cv2.applyColorMap(levels, cv2.COLORMAP_JET)[..., ::-1]
+    shown[...] = shown // 2 + heat // 2
 
 
 def _draw_mask(panel: Array, mask: Mask, colour: Colour) -> None:

@@ -10,40 +10,64 @@ from datetime import timedelta
 from typing import TypeVar
 
 import torch
-from torch import distributed
+from torch import Tensor, distributed
 
 from multimodal_tracker.core.settings import TrackerSettings
 
 T = TypeVar("T")
 
 
+def rank_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def rank() -> int:
+    return int(os.environ.get("RANK", 0)) if rank_count() > 1 else 0
+
+
 def is_first_rank() -> bool:
-    return int(os.environ.get("RANK", 0)) == 0 or not _is_shared()
+    return rank() == 0
+
+
+def own_device(name: str) -> str:
+    """Give each process of a host another GPU, unless the name picks one."""
+    if rank_count() > 1 and name in ("auto", "cuda") and torch.cuda.is_available():
+        return f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
+    return name
 
 
 def on_own_gpu(settings: TrackerSettings) -> TrackerSettings:
-    """Give each process of a host another GPU, unless the settings name one."""
-    if _is_shared() and settings.device in ("auto", "cuda") and torch.cuda.is_available():
-        index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
-        return replace(settings, device=f"cuda:{index}")
-    return settings
+    return replace(settings, device=own_device(settings.device))
 
 
 @contextmanager
-def own_share(jobs: list[T]) -> Iterator[list[T]]:
-    """Yield this process's part of the first one's jobs, and then wait for all to finish."""
-    if not _is_shared():
-        yield jobs
+def joined(device: torch.device) -> Iterator[None]:
+    """Let the processes exchange tensors on that device, and then wait for all to finish."""
+    if rank_count() == 1:
+        yield
         return
-    distributed.init_process_group("gloo", timeout=timedelta(days=7))
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    backend = "nccl" if device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, timeout=timedelta(days=7))
     try:
-        agreed = [jobs]
-        distributed.broadcast_object_list(agreed)
-        yield agreed[0][distributed.get_rank() :: distributed.get_world_size()]
+        yield
         distributed.barrier()
     finally:
         distributed.destroy_process_group()
 
 
-def _is_shared() -> bool:
-    return int(os.environ.get("WORLD_SIZE", 1)) > 1
+def mean_over_ranks(values: Tensor) -> Tensor:
+    if rank_count() > 1:
+        distributed.all_reduce(values)
+    return values / rank_count()
+
+
+@contextmanager
+def own_share(jobs: list[T]) -> Iterator[list[T]]:
+    """Yield this process's part of the first one's jobs, and then wait for all to finish."""
+    with joined(torch.device("cpu")):
+        agreed = [jobs]
+        if rank_count() > 1:
+            distributed.broadcast_object_list(agreed)
+        yield agreed[0][rank() :: rank_count()]

@@ -16,14 +16,17 @@ from multimodal_tracker.models.positions import grid_cells
 _MARGIN = 1e-4
 
 
-def _tower(width_in: int, width: int, width_out: int) -> nn.Sequential:
+def _tower(width_in: int, width: int, width_out: int, first_answer: float = 0.0) -> nn.Sequential:
     """Four convolutions, each half as wide as the last, and a projection."""
     stages = []
     for halvings in range(4):
         conv = nn.Conv2d(width_in, width_in := width >> halvings, 3, padding=1)
         nn.init.kaiming_normal_(conv.weight)
         stages.append(nn.Sequential(conv, FrozenBatchNorm(width_in), nn.ReLU()))
-    return nn.Sequential(*stages, nn.Conv2d(width_in, width_out, 1))
+    projection = nn.Conv2d(width_in, width_out, 1)
+    nn.init.normal_(projection.weight, std=0.02)
+    nn.init.constant_(projection.get_parameter("bias"), first_answer)
+    return nn.Sequential(*stages, projection)
 
 
 def tower_renames(**towers: str) -> dict[str, str | None]:
@@ -52,8 +55,9 @@ class CentreHead(nn.Module):
     def __init__(self, width_in: int, width: int, side: int) -> None:
         super().__init__()
         self.side = side
-        self.score = _tower(width_in, width, 1)
-        self.size = _tower(width_in, width, 2)
+        # From scratch, the head learns far sooner if it starts near its usual answers.
+        self.score = _tower(width_in, width, 1, first_answer=-2.5)
+        self.size = _tower(width_in, width, 2, first_answer=-1.0)
         self.offset = _tower(width_in, width, 2)
         hann = torch.hann_window(side + 2, periodic=False)[1:-1]
         self.register_buffer("window", torch.outer(hann, hann).flatten(), persistent=False)
@@ -64,8 +68,11 @@ class CentreHead(nn.Module):
             tower(features).flatten(2).transpose(1, 2).float()
             for tower in (self.score, self.size, self.offset)
         )
-        score, size = (each.sigmoid().clamp(_MARGIN, 1 - _MARGIN) for each in (score, size))
-        return CentreMaps(score[..., 0], size, offset)
+        return CentreMaps(self._share(score[..., 0]), self._share(size), offset)
+
+    def _share(self, logits: Tensor) -> Tensor:
+        shares = logits.sigmoid()
+        return shares if self.training else shares.clamp(_MARGIN, 1 - _MARGIN)
 
     def best(self, maps: CentreMaps, *, windowed: bool) -> tuple[Tensor, Tensor]:
         """The best cell's box (B, 4) and score (B,). The window favours the crop's middle."""

@@ -104,6 +104,11 @@ class ModelSpec(Settings):
         return self.prompts == Prompts.THREE_DPT
 
     @property
+    def renews_templates(self) -> bool:
+        """Whether later views of the target join the first, for a base that answers with a box."""
+        return self.templates > 1 if self.base == Base.OSTRACK else self.update_interval > 0
+
+    @property
     def starts_as_base(self) -> bool:
         """Whether, with untrained prompts, it tracks exactly as its base does."""
         adds_tokens = self.temporal_tokens > 0 or self.templates > 1

@@ -13,6 +13,7 @@ from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Box
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.cloud import cloud_in_region
+from multimodal_tracker.drawing.colouring import ThermalWindow
 from multimodal_tracker.drawing.debug_image import draw_debug_image
 from multimodal_tracker.ros.result import Result
 
@@ -40,11 +41,11 @@ def image_message(header: Header, pixels: Array, encoding: str) -> Image:
     return message
 
 
-def debug_image(result: Result, modality: Modality) -> Image:
+def debug_image(result: Result, modality: Modality, window: ThermalWindow) -> Image:
     frame = result.view.frame
     tracks = {each.target.id: each.with_mask(frame.size) for each in result.findings}
     oldest = next(iter(tracks.values()), None)
-    pixels = draw_debug_image(frame, oldest, modality, tracks if len(tracks) > 1 else None)
+    pixels = draw_debug_image(frame, oldest, modality, tracks if len(tracks) > 1 else None, window)
     return image_message(result.view.header, pixels, "rgb8")
 
 

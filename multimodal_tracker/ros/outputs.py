@@ -13,6 +13,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from tf2_ros import StaticTransformBroadcaster, TransformBroadcaster
 
 from multimodal_tracker.core.choices import Modality
+from multimodal_tracker.drawing.colouring import ThermalWindow
 from multimodal_tracker.ros import images, messages
 from multimodal_tracker.ros.geometry import transform_message
 from multimodal_tracker.ros.markers import Trails, markers
@@ -51,6 +52,7 @@ class Outputs:
     def __init__(self, publishers: Publishers, settings: NodeSettings, modality: Modality) -> None:
         self._publishers, self._settings, self._modality = publishers, settings, modality
         self._trails = Trails(settings.trail_length)
+        self._window = ThermalWindow()
         self._camera_frame = ""
         self._pictured = 0.0
 
@@ -76,7 +78,7 @@ class Outputs:
         self._offer("markers", markers, result, self._trails)
         self._offer("mask", images.mask_image, result)
         self._offer("cloud", images.cloud, result, self._settings.cloud_points)
-        self._offer("debug_image", images.debug_image, result, self._modality)
+        self._offer("debug_image", images.debug_image, result, self._modality, self._window)
         self._pictured = time.monotonic()
 
     def _offer(self, name: str, build: Callable[..., Any], *arguments: Any) -> None:

@@ -40,7 +40,7 @@ class BoxPursuit:
         self._gate.correct(frame.depth, core_of(mark))
         self._step: BoxStep = example_step(self._spec, engine.settings)
         self._templates: TemplateMemory[Crops] | OnlineTemplate[Crops]
-        if self._spec.base == Base.OSTRACK and self._spec.templates > 1:
+        if self._spec.base == Base.OSTRACK:
             self._templates = TemplateMemory(self._spec.templates, engine.settings.sampling)
         else:
             self._templates = OnlineTemplate(self._spec)
@@ -62,7 +62,7 @@ class BoxPursuit:
         self._box = _kept_inside(region.absolute(Box.from_center(*fractions)), frame.size)
         if self._spec.uses_points:
             self._gate.correct(frame.depth, core_of(self._box))
-        if self._spec.update_interval or isinstance(self._templates, TemplateMemory):
+        if self._spec.renews_templates:
             self._templates.add(self._template(frame), score)
         attention = None
         if estimate.attention is not None and self._engine.settings.attention:

@@ -14,7 +14,7 @@ from multimodal_tracker.core.camera import Intrinsics
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.cloud import valid_depth
 from multimodal_tracker.core.frame import Frame
-from multimodal_tracker.core.warping import warped
+from multimodal_tracker.core.warping import interpolation_for, warped
 from multimodal_tracker.models.bases.boxes import Crops
 from multimodal_tracker.models.prompts.clouds import Cloud, blank_cloud
 from multimodal_tracker.models.spec import Base, ModelSpec
@@ -51,8 +51,8 @@ def cloud_of(frame: Frame, region: Box, side: int, distance: float | None) -> Cl
     """The region's depth with the crop's own camera. `distance` is the target's depth."""
     if frame.depth is None or distance is None:
         return blank_cloud(1, side)
-    # Nearest samples: blending across an edge would invent points between two surfaces.
-    depth = warped(frame.depth, region, Size(side, side), cv2.INTER_NEAREST).astype(np.float32)
+    depth = warped(frame.depth, region, Size(side, side), interpolation_for(Modality.DEPTH))
+    depth = depth.astype(np.float32, copy=False)
     depth[~valid_depth(depth)] = 0
     camera = (frame.intrinsics or _usual_camera(frame.size)).cropped(region, side)
     numbers = torch.tensor([[camera.fx, camera.fy, camera.cx, camera.cy, distance]])
@@ -60,8 +60,7 @@ def cloud_of(frame: Frame, region: Box, side: int, distance: float | None) -> Cl
 
 
 def _draw(image: Array, stream: Modality, region: Box, picture: Array) -> None:
-    interpolation = cv2.INTER_NEAREST if stream == Modality.DEPTH else cv2.INTER_LINEAR
-    crop = warped(image, region, size_of(picture), interpolation)
+    crop = warped(image, region, size_of(picture), interpolation_for(stream))
     if crop.ndim == 3:
         picture[...] = crop
     elif (grey := stretched(crop, stream)) is not None:

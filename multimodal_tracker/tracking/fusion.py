@@ -10,6 +10,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from multimodal_tracker.core.box import Box, size_of
 from multimodal_tracker.core.choices import Modality
+from multimodal_tracker.core.cloud import valid_depth
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.marking import Pixel
 from multimodal_tracker.models.bases.sam2.memory import Memory
@@ -24,6 +25,7 @@ _CONFIDENT = 0.5
 _MEMORABLE = 0.35
 _AGREEING_IOU = 0.5
 _REFRESH_EVERY = 6
+_LEAST_DEPTH_SHARE = 0.85
 # The score by which a stream must beat RGB, which is sharper and best tells look-alikes apart.
 _HANDICAPS = {Modality.RGB: 0.0, Modality.THERMAL: 0.15, Modality.EVENT: 0.15, Modality.DEPTH: 0.3}
 # A click has no size: look at most of the image, then again around what was found.
@@ -116,16 +118,18 @@ class Streams:
         self, frame: Frame, search: Search, among: Container[Modality] = Modality
     ) -> Iterator[View]:
         """Each stream that shows something in the region; the leader first."""
-        images = frame.images
+        images, focus = frame.images, search.region.relative(search.expected)
         for stream in self._order:
-            if stream in images and stream in among:
-                image, region = images[stream], search.region
-                if stream == Modality.THERMAL:
-                    image = self._parallax.aligned(image, region)
-                    region = Box(0, 0, *size_of(image))
-                focus = search.region.relative(search.expected)
-                if (patch := patch_of(image, stream, region, focus)) is not None:
-                    yield View(stream, patch)
+            if stream not in images or stream not in among:
+                continue
+            image, region = images[stream], search.region
+            if stream == Modality.DEPTH and _is_worse_than_rgb(frame, search):
+                continue
+            if stream == Modality.THERMAL:
+                image = self._parallax.aligned(image, region)
+                region = Box(0, 0, *size_of(image))
+            if (patch := patch_of(image, stream, region, focus)) is not None:
+                yield View(stream, patch)
 
     def _known(
         self, frame: Frame, search: Search, recall: Callable[[Appearance], Memory]
@@ -143,6 +147,16 @@ class Streams:
             self._appearances[sighting.stream] = Appearance(
                 self._engine.spec, self._engine.settings.sampling, sighting.estimate, sighting.score
             )
+
+
+def _is_worse_than_rgb(frame: Frame, search: Search) -> bool:
+    """Among holes, an outline in depth is the sensor's and not the target's. Only dark is worse."""
+    if frame.rgb is None or frame.depth is None:
+        return False
+    is_valid = valid_depth(frame.depth[search.expected.slices(frame.size)][::4, ::4])
+    if is_valid.sum() > _LEAST_DEPTH_SHARE * is_valid.size:
+        return False
+    return patch_of(frame.rgb, Modality.RGB, search.region) is not None
 
 
 def _ranked(sightings: Iterable[Sighting]) -> list[Sighting]:

@@ -17,7 +17,9 @@ _MOST_HEADROOM = 2.5
 _LEAST_CONTRAST = 12
 
 
-def patch_of(image: Array, modality: Modality, region: Box, focus: Box | None = None) -> Array | None:
+def patch_of(
+    image: Array, modality: Modality, region: Box, focus: Box | None = None
+) -> Array | None:
     """The region as (H, W, 3) or (H, W) uint8, or None if it is blank.
 
     `focus` is where the target should be, in fractions of the region.

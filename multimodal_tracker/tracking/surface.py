@@ -13,6 +13,7 @@ from multimodal_tracker.tracking.depth_gate import bulk_of
 
 _MAX_POINTS = 1000
 _LEAST_POINTS = 10
+_LEAST_SHARE = 0.5
 _CORE_SIDE = 24
 _SLACK_SHARE = 0.03
 _STRAY_DEVIATIONS = 3.0
@@ -26,6 +27,11 @@ def surface_points(frame: Frame, box: Box, mask: Mask | None) -> Array | None:
     depths = points[:, 2] if mask is not None else core_depths(frame.depth, box)
     if min(len(points), len(depths)) < _LEAST_POINTS:
         return None
+    if mask is not None:
+        window = box.slices(frame.size)
+        # A sliver with depth, as at the edge of that camera's view, is not where the target is.
+        if valid_depth(frame.depth[window][::2, ::2][mask[window][::2, ::2]]).mean() < _LEAST_SHARE:
+            return None
     middle, reach = bulk_of(depths)
     points = points[np.abs(points[:, 2] - middle) <= reach + _SLACK_SHARE * middle]
     return points if len(points) else None

@@ -30,7 +30,8 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from multimodal_tracker.core.box import Size
 from multimodal_tracker.core.errors import TrackerError
 from multimodal_tracker.core.settings import TrackerSettings
-from multimodal_tracker.ros.benchmark.pattern import LAP_SECONDS, Pattern
+from multimodal_tracker.recordings.pattern import LAP_SECONDS
+from multimodal_tracker.ros.benchmark.pattern import PatternCamera
 from multimodal_tracker.ros.benchmark.sandbox import megabytes, sandbox
 from multimodal_tracker.ros.geometry import time_message
 from multimodal_tracker.ros.messages import detection_of
@@ -50,7 +51,7 @@ def camera(streams, reliable, spinner):
     images = {each: node.create_publisher(Image, f"{each}/image", qos) for each in streams}
     info = node.create_publisher(CameraInfo, "rgb/camera_info", qos)
     sent = node.create_publisher(Header, "sent", 100)
-    patterns = {name: Pattern(size, streams) for name, size in SIZES.items()}
+    patterns = {name: PatternCamera(size, streams) for name, size in SIZES.items()}
     mode = String(data="vga")
     node.create_subscription(String, "mode", lambda told: setattr(mode, "data", told.data), 1)
 
@@ -73,7 +74,7 @@ def camera(streams, reliable, spinner):
 class Soak:
     def __init__(self, arguments, box, spinner):
         self.arguments, self.box, self.spinner = arguments, box, spinner
-        self.patterns = {name: Pattern(size, ()) for name, size in SIZES.items()}
+        self.patterns = {name: PatternCamera(size, ()) for name, size in SIZES.items()}
         self.recoveries, self.memory = defaultdict(list), []
         self.camera = self.tracker = self.sent = self.answered = self.boxed = None
         self.boxes = self.from_garbage = self.cycles = 0

@@ -19,7 +19,7 @@ from multimodal_tracker.recordings.scene.imperfections import (
     thermal_camera,
 )
 from multimodal_tracker.recordings.scene.renderer import Room, View
-from multimodal_tracker.recordings.scene.settings import SceneSettings
+from multimodal_tracker.recordings.scene.settings import SceneSettings, Story
 
 
 class RenderedScene(Recording):
@@ -27,20 +27,23 @@ class RenderedScene(Recording):
 
     def __init__(self, settings: SceneSettings | None = None) -> None:
         self.settings = settings = settings or SceneSettings()
-        self.name = f"warehouse-{settings.seed}"
+        self.name = f"{settings.story}-{settings.seed}"
         self.modality = settings.modality
         self.fps = settings.fps
         self._size = width, height = Size(settings.width, settings.height)
         focal = min(0.85 * width, 1.5 * height)
         self._camera = Intrinsics(focal, focal, (width - 1) / 2, (height - 1) / 2)
-        self._action = Action(np.random.default_rng(settings.seed))
+        self._action = Action(np.random.default_rng(settings.seed), settings.story)
 
     def __len__(self) -> int:
         return self.settings.length
 
     def frames(self) -> Iterator[Frame]:
-        for index in range(len(self)):
-            yield replace(self.frame_at(index / self.fps), stamp=self.stamp_at(index))
+        return map(self.frame, range(len(self)))
+
+    def frame(self, index: int) -> Frame:
+        index = range(len(self))[index]
+        return replace(self.frame_at(index / self.fps), stamp=self.stamp_at(index))
 
     def frame_at(self, seconds: float) -> Frame:
         """The frame at any time from 0 on; the same time always gives the same frame."""
@@ -66,10 +69,11 @@ class RenderedScene(Recording):
 
     def _view(self, seconds: float) -> View:
         people, pose = self._action.people(seconds), self._action.camera_pose(seconds)
-        return View(_room(self.settings.seed), people, pose, self._camera, self._size)
+        room = _room(self.settings.seed, has_stack=self.settings.story == Story.TOUR)
+        return View(room, people, pose, self._camera, self._size)
 
 
 @lru_cache(maxsize=1)
-def _room(seed: int) -> Room:
+def _room(seed: int, has_stack: bool) -> Room:
     """Lighting a room takes seconds, so scenes of one seed share it."""
-    return Room(np.random.default_rng([seed, 1]))
+    return Room(np.random.default_rng([seed, 1]), has_stack)

@@ -29,8 +29,8 @@ _UP = np.array([0, 0, 1], np.float32)
 class Room:
     """What never moves, and so is lit only once."""
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        self.mesh = build_warehouse(rng)
+    def __init__(self, rng: np.random.Generator, has_stack: bool) -> None:
+        self.mesh = build_warehouse(rng, has_stack)
         self.caster = Caster(self.mesh)
         self.atlas = Atlas(rng)
         light = lit_with_shadows(self.mesh, self.caster, LAMPS, rng)

@@ -4,15 +4,29 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from multimodal_tracker.core.choices import Modality
+from multimodal_tracker.core.choices import Choice, Modality
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.settings import Settings, setting
+
+
+class Story(Choice):
+    """What happens in the scene."""
+
+    TOUR = "tour"
+    EASY = "easy"
+    BLACKOUT = "blackout"
+    CROWD = "crowd"
 
 
 @dataclass(frozen=True)
 class SceneSettings(Settings):
     """Which scene is rendered, and how finely."""
 
+    story: Story = setting(
+        Story.TOUR,
+        "tour: a twin, an occluder and dim light. easy: none of them. blackout: no light at all "
+        "for five seconds. crowd: five identical workers cross.",
+    )
     seed: int = setting(0, "Chooses the layout, the colours and the paths.", (0, 2**31 - 1))
     width: int = setting(640, "Image width in pixels.", (32, 3840))
     height: int = setting(360, "Image height in pixels.", (32, 2160))

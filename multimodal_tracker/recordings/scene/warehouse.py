@@ -31,9 +31,11 @@ _FILL = [(4.6, -4.6), (-4.6, 1.5), *product((-4.6, 0.0, 4.6), (7.5, 12.5))]
 LAMPS = np.vstack([KEY_LAMPS, [(x, y, 4.7, 0.9) for x, y in _FILL]])
 
 
-def build_warehouse(rng: np.random.Generator) -> Mesh:
+def build_warehouse(rng: np.random.Generator, has_stack: bool) -> Mesh:
     paint = tuple(rng.choice(_PAINTS))
-    return merged([*_shell(rng, paint), *_ceiling(), *_markings(), *_contents(rng, paint)])
+    return merged(
+        [*_shell(rng, paint), *_ceiling(), *_markings(), *_contents(rng, paint, has_stack)]
+    )
 
 
 def _shell(rng: np.random.Generator, paint: Triple) -> Iterator[Mesh]:
@@ -81,7 +83,7 @@ def _markings() -> Iterator[Mesh]:
         yield panel((x, 6.1, 0.002), (0.1, 0, 0), (0, _BACK - 6.1, 0), line)
 
 
-def _contents(rng: np.random.Generator, paint: Triple) -> Iterator[Mesh]:
+def _contents(rng: np.random.Generator, paint: Triple, has_stack: bool) -> Iterator[Mesh]:
     def put(mesh: Mesh, x: float, y: float, heading: float = 0.0) -> Mesh:
         dx, dy, turn = rng.uniform(-0.2, 0.2, 3)
         return mesh.moved(placement(x + dx, y + dy, 0, (0, 0, heading + turn)))
@@ -90,9 +92,10 @@ def _contents(rng: np.random.Generator, paint: Triple) -> Iterator[Mesh]:
     for side in (-1, 1):
         yield props.rack(rng, 3, paint, beams).moved(placement(side * rng.uniform(2.1, 2.5), 6.6))
         yield props.rack(rng, 5, paint, beams).moved(placement(side * rng.uniform(7, 7.8), 1.0))
-    # The occluder: everyone's path goes around it.
-    bay = panel((-0.8, -0.8, 0.002), (1.6, 0, 0), (0, 1.6, 0), Finish(Texture.HAZARD, props.YELLOW))
-    yield put(merged([bay, props.cartons(rng, rng.uniform(1.9, 2.1))]), 0, 0)
+    if has_stack:  # The occluder: everyone's path goes around it.
+        hazard = Finish(Texture.HAZARD, props.YELLOW)
+        bay = panel((-0.8, -0.8, 0.002), (1.6, 0, 0), (0, 1.6, 0), hazard)
+        yield put(merged([bay, props.cartons(rng, rng.uniform(1.9, 2.1))]), 0, 0)
     side = rng.choice((-1, 1))
     yield put(props.forklift(), 5.6 * side, 2.6, -math.pi / 2 - 0.25 * side)
     yield put(props.drums(rng), -5.3 * side, 2.2)

@@ -19,7 +19,7 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from multimodal_tracker.core.box import Size
 from multimodal_tracker.core.errors import TrackerError
 from multimodal_tracker.core.settings import TrackerSettings, setting
-from multimodal_tracker.ros.benchmark.pattern import Pattern
+from multimodal_tracker.ros.benchmark.pattern import PatternCamera
 from multimodal_tracker.ros.benchmark.sandbox import Sandbox, megabytes, sandbox
 from multimodal_tracker.ros.messages import detection_of, values_of
 from multimodal_tracker.ros.running import Spinner, run
@@ -50,7 +50,7 @@ class Feed:
         self.statuses: dict[float, dict[str, str]] = {}
         self.reports: list[tuple[float, DiagnosticArray]] = []
         self._clock = node.get_clock()
-        self._pattern = Pattern(Size(settings.width, settings.height), settings.streams)
+        self._pattern = PatternCamera(Size(settings.width, settings.height), settings.streams)
         self._images = {s: node.create_publisher(Image, f"{s}/image", 5) for s in settings.streams}
         self._info = node.create_publisher(CameraInfo, "rgb/camera_info", 5)
         self._target = node.create_publisher(Detection2D, "tracker/target", 1)

@@ -1,60 +1,22 @@
-"""A camera that costs almost nothing: a textured ball that circles before a textured wall."""
+"""The circling ball as a camera's messages."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
-import cv2
-import numpy as np
 from sensor_msgs.msg import CameraInfo
 
-from multimodal_tracker.core.arrays import Array
-from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.choices import Modality
+from multimodal_tracker.recordings.pattern import Pattern
 from multimodal_tracker.ros.images import image_message
 
-LAP_SECONDS = 6.0
-# Each stream's encoding and dtype, the wall's and the ball's values, and the texture's strength.
-_LOOKS = {
-    Modality.RGB: ("rgb8", np.uint8, (70, 100, 120), (215, 90, 40), 35),
-    Modality.EVENT: ("rgb8", np.uint8, (200, 200, 200), (220, 40, 40), 30),
-    Modality.THERMAL: ("mono16", np.uint16, 29300, 30800, 200),
-    Modality.DEPTH: ("16UC1", np.uint16, 4000, 2000, 30),
-}
+_ENCODINGS = {Modality.THERMAL: "mono16", Modality.DEPTH: "16UC1"}
 
 
-class Pattern:
-    """The same scene at any size. Times are in seconds."""
-
-    def __init__(self, size: Size, streams: tuple[Modality, ...]) -> None:
-        self._size, self._side = size, min(size) // 5
-        self._disc = np.hypot(*(np.indices((self._side,) * 2) - self._side / 2)) < self._side / 2
-        self._layers = {}
-        for stream in streams:
-            _, dtype, wall, ball, strength = _LOOKS[stream]
-            self._layers[stream] = (
-                _texture(size, 64, wall, strength).astype(dtype),
-                _texture(Size(self._side, self._side), 12, ball, strength).astype(dtype),
-            )
-
-    def box(self, time: float) -> Box:
-        angle, (width, height) = math.tau * time / LAP_SECONDS, self._size
-        x, y = width * (0.5 + 0.25 * math.cos(angle)), height * (0.5 + 0.25 * math.sin(angle))
-        return Box(*map(round, Box.from_center(x, y, self._side, self._side)))
-
+class PatternCamera(Pattern):
     def image(self, stream: Modality, time: float, header: Any) -> Any:
-        wall, ball = self._layers[stream]
-        pixels = wall.copy()
-        pixels[self.box(time).slices(self._size)][self._disc] = ball[self._disc]
-        return image_message(header, pixels, _LOOKS[stream][0])
+        return image_message(header, self.pixels(stream, time), _ENCODINGS.get(stream, "rgb8"))
 
     def camera_info(self, header: Any) -> CameraInfo:
-        width, height = self._size
-        matrix = np.array([width, 0, width / 2, 0, width, height / 2, 0, 0, 1], float)
-        return CameraInfo(header=header, width=width, height=height, k=matrix)
-
-
-def _texture(size: Size, cells: int, base: Any, strength: float) -> Array:
-    noise = cv2.resize(np.random.default_rng(cells).uniform(-1, 1, (cells, cells)), size)
-    return np.add.outer(strength * noise, base)
+        width, height = self.size
+        return CameraInfo(header=header, width=width, height=height, k=self.camera.matrix.ravel())

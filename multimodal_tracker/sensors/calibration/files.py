@@ -13,8 +13,9 @@ from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Size
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.files import written_atomically
-from multimodal_tracker.core.limits import MAX_CALIBRATION_BYTES, check_bytes, check_image_size
+from multimodal_tracker.core.limits import MAX_SETTINGS_BYTES, check_bytes, check_image_size
 from multimodal_tracker.core.numberfile import read_numbers
+from multimodal_tracker.core.yamlfile import read_yaml
 from multimodal_tracker.sensors.calibration.model import MAX_DISTORTION, ThermalCalibration
 
 _VERSION = 1
@@ -36,16 +37,14 @@ def write_calibration(path: Path, calibration: ThermalCalibration, comment: str)
 
 def read_calibration(path: Path) -> ThermalCalibration:
     try:
-        check_bytes(path.stat().st_size, MAX_CALIBRATION_BYTES)
-        return _parsed(yaml.load(path.read_bytes(), yaml.BaseLoader))  # every value as text
-    except (InputError, OSError, yaml.YAMLError, RecursionError) as error:
-        cause = getattr(error, "strerror", None) or " ".join(str(error).split())
-        raise InputError(f"cannot use the calibration {path}: {cause}") from None
+        return _parsed(read_yaml(path))
+    except InputError as error:
+        raise InputError(f"cannot use the calibration {path}: {error}") from None
 
 
 def read_point_pairs(path: Path) -> tuple[Array, Array]:
     """The thermal and the RGB pixels, each (N, 2). Without a header, they could be swapped."""
-    check_bytes(path.stat().st_size, MAX_CALIBRATION_BYTES)
+    check_bytes(path.stat().st_size, MAX_SETTINGS_BYTES)
     heading, rows = read_numbers(path)
     names = next((each for each in map(_names, heading) if _COLUMNS[0] in each), [])
     if any(names.count(name) != 1 for name in _COLUMNS):
@@ -66,8 +65,8 @@ def _names(header: str) -> list[str]:
     return [re.sub(r"[\W_]*([xy])(\W*px)?$", r"_\1", cell.strip()) for cell in cells]
 
 
-def _parsed(content: Any) -> ThermalCalibration:
-    if not isinstance(content, dict) or not isinstance(content.get("version"), str):
+def _parsed(content: dict[str, Any]) -> ThermalCalibration:
+    if not isinstance(content.get("version"), str):
         raise InputError("it has no version, so mmt calibrate did not write it")
     if content["version"] != str(_VERSION):
         raise InputError(f"its version is {content['version']}, and this release reads {_VERSION}")

@@ -166,7 +166,7 @@ class Sam2(Network):
 def _choose(masks: Tensor, quality: Tensor, guidance: Guidance) -> Tensor:
     """One-hot (B, CANDIDATES): the best mask by its quality, its place and its size."""
     index = torch.arange(CANDIDATES, device=masks.device)
-    corners = _corners(masks)
+    corners = corners_of(masks)
     fit = iou(corners, guidance.expected[:, None])
     # What spans the crop both ways is the background, and no whole to be preferred.
     is_object = (corners[..., 2:] - corners[..., :2]).amin(-1) < _WIDEST_OBJECT
@@ -177,7 +177,7 @@ def _choose(masks: Tensor, quality: Tensor, guidance: Guidance) -> Tensor:
     return (index == merit.masked_fill(untrained, -1).argmax(1, keepdim=True)).to(masks.dtype)
 
 
-def _corners(masks: Tensor) -> Tensor:
+def corners_of(masks: Tensor) -> Tensor:
     """The corners (..., 4), from 0 to 1, around logits (..., S, S); inverted where none is set."""
     side = masks.shape[-1]
     edges = torch.arange(side, device=masks.device).to(masks.dtype) / side

@@ -1,0 +1,15 @@
+# Prompts for the default model, from your own RGB and depth recordings. The base stays frozen.
+version: 1
+model: fast
+modality: depth
+epochs: 5
+epoch_samples: 1000
+batch: 8
+prompt_rate: 3e-4
+cosine: true
+gradient_clip: 1
+interval: 30
+centre_jitter: 0.7
+scale_jitter: 0.1
+variant:
+  prompts: 3dpt
