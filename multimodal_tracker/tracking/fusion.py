@@ -123,8 +123,6 @@ class Streams:
             if stream not in images or stream not in among:
                 continue
             image, region = images[stream], search.region
-            if stream == Modality.DEPTH and _is_worse_than_rgb(frame, search):
-                continue
             if stream == Modality.THERMAL:
                 image = self._parallax.aligned(image, region)
                 region = Box(0, 0, *size_of(image))
@@ -135,7 +133,8 @@ class Streams:
         self, frame: Frame, search: Search, recall: Callable[[Appearance], Memory]
     ) -> Iterator[View]:
         for view in self._views(frame, search, self._appearances):
-            yield view._replace(memory=recall(self._appearances[view.stream]))
+            if view.stream != Modality.DEPTH or not _is_worse_than_rgb(frame, search):
+                yield view._replace(memory=recall(self._appearances[view.stream]))
 
     def _lead_with(self, leader: Modality) -> None:
         self._order.sort(key=lambda stream: stream != leader)
@@ -153,7 +152,7 @@ def _is_worse_than_rgb(frame: Frame, search: Search) -> bool:
     """Among holes, an outline in depth is the sensor's and not the target's. Only dark is worse."""
     if frame.rgb is None or frame.depth is None:
         return False
-    is_valid = valid_depth(frame.depth[search.expected.slices(frame.size)][::4, ::4])
+    is_valid = valid_depth(frame.depth[search.expected.grown(1.5).slices(frame.size)][::4, ::4])
     if is_valid.sum() > _LEAST_DEPTH_SHARE * is_valid.size:
         return False
     return patch_of(frame.rgb, Modality.RGB, search.region) is not None
