@@ -78,22 +78,30 @@ class Streams:
     ) -> list[Sighting]:
         """Search the leader, and the other stream if that is not enough. Best first."""
 
+        def is_sound(sighting: Sighting) -> bool:
+            return sighting.score > 0 and is_pure(sighting)
+
         def is_enough(sighting: Sighting) -> bool:
             return sighting.score >= _CONFIDENT and is_pure(sighting)
 
-        sightings = []
+        sightings: list[Sighting] = []
         for sighting in self._spotter.follow(self._known(frame, search, Appearance.recall), search):
             self._appearances[sighting.stream].advance()
+            # Warm bodies look alike, so one must be just where expected to take over from RGB.
+            if sightings and sighting.stream != Modality.RGB and not is_sound(sighting):
+                continue
             sightings.append(sighting)
             if is_enough(sighting) and self._since_refresh < _REFRESH_EVERY:
                 break
         return sorted(_ranked(sightings), key=is_enough, reverse=True)
 
-    def glance(self, frame: Frame, search: Search, *, as_marked: bool) -> Sighting | None:
-        """Search RGB, or else the second stream. `as_marked` goes by the first template alone."""
-        self._lead_with(Modality.RGB)
+    def glance(
+        self, frame: Frame, search: Search, among: Iterable[Modality], *, as_marked: bool
+    ) -> Sighting | None:
+        """The best that these streams show. `as_marked` goes by the first template alone."""
         recall = Appearance.recall_first if as_marked else Appearance.recall
-        return next(self._spotter.follow(self._known(frame, search, recall), search), None)
+        found = _ranked(self._spotter.follow(self._known(frame, search, recall, among), search))
+        return found[0] if found else None
 
     def learn(self, frame: Frame, search: Search, sightings: list[Sighting]) -> None:
         """Take the first of these sightings as the target, and those that confirm it."""
@@ -130,9 +138,13 @@ class Streams:
                 yield View(stream, patch)
 
     def _known(
-        self, frame: Frame, search: Search, recall: Callable[[Appearance], Memory]
+        self,
+        frame: Frame,
+        search: Search,
+        recall: Callable[[Appearance], Memory],
+        among: Iterable[Modality] = Modality,
     ) -> Iterator[View]:
-        for view in self._views(frame, search, self._appearances):
+        for view in self._views(frame, search, self._appearances.keys() & among):
             if view.stream != Modality.DEPTH or not _is_worse_than_rgb(frame, search):
                 yield view._replace(memory=recall(self._appearances[view.stream]))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from copy import deepcopy
 
 import cv2
@@ -94,21 +95,25 @@ class Recovery:
         if self._turn <= _LOOK_ALIKE_CHECKS and not self._has_look_alike:
             self._has_look_alike = self._finds_look_alike()
             return None
-        is_home = self._has_look_alike or self._turn % _HOME_EVERY == _HOME_EVERY - 1
-        found = self._recognised(frame, home if is_home else self._places.next(frame, home))
-        # Without colour one warm body is much like the next, so only its place can vouch for it.
-        return found if is_home or (found and found.stream == Modality.RGB) else None
+        if self._has_look_alike or self._turn % _HOME_EVERY == _HOME_EVERY - 1:
+            # Without colour one warm body is much like the next: only its place can vouch for it.
+            return self._recognised(frame, home, Modality)
+        return self._recognised(frame, self._places.next(frame, home))
 
     def _finds_look_alike(self) -> bool:
         self._places.pass_over(self._past_box, self._past.size)
         other = self._recognised(self._past, self._places.next(self._past, self._past_box))
         return other is not None and other.box.intersection(self._past_box).is_empty
 
-    def _recognised(self, frame: Frame, place: Box) -> Sighting | None:
-        hint = self._streams.glance(frame, self._around(place, frame), as_marked=False)
+    def _recognised(
+        self, frame: Frame, place: Box, among: Iterable[Modality] = (Modality.RGB,)
+    ) -> Sighting | None:
+        hint = self._streams.glance(frame, self._around(place, frame), among, as_marked=False)
         if hint is None or hint.score < _LEAST_HINT or not self._could_be(frame, hint, place):
             return None
-        found = self._streams.glance(frame, self._around(hint.box, frame), as_marked=True)
+        found = self._streams.glance(
+            frame, self._around(hint.box, frame), [hint.stream], as_marked=True
+        )
         if found is None or found.score < _LEAST_SCORE:
             return None
         return found if found.box.iou(hint.box) >= _LEAST_AGREEMENT else None

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
+
 from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.frame import NOMINAL_PERIOD, Frame
 from multimodal_tracker.core.track import Status, Track
@@ -58,5 +60,16 @@ class Target:
         kinematics = self._position.update(center, frame.camera_pose, dt)
         if track.status == Status.LOST:
             return track
-        box3d = None if points is None else oriented_box(points)
-        return replace(track, box3d=box3d, **kinematics._asdict())
+        if points is not None:
+            return replace(track, box3d=oriented_box(points), **kinematics._asdict())
+        if (
+            track.status == Status.TRACKING
+            and track.box
+            and kinematics.position
+            and frame.intrinsics
+        ):
+            # Only the range is a guess: the image still gives the direction.
+            middle = np.subtract([track.box.center], 0.5)
+            seen = frame.intrinsics.back_project(middle, np.array(kinematics.position[2:]))
+            kinematics = kinematics._replace(position=tuple(seen[0].tolist()))
+        return replace(track, **kinematics._asdict())

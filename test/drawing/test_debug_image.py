@@ -9,7 +9,7 @@ from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.track import Status, Track
-from multimodal_tracker.drawing.colouring import coloured
+from multimodal_tracker.drawing.colouring import ThermalWindow, coloured
 from multimodal_tracker.drawing.debug_image import draw_debug_image, panel_to_pixel
 
 TRACK = Track(Status.TRACKING, 0.9, Box(40, 30, 40, 30))
@@ -88,3 +88,13 @@ def test_only_depth_holes_are_black():
 )
 def test_clicks_map_to_the_frame(x, modality, expected):
     assert panel_to_pixel(x, 7, Size(128, 96), Modality(modality)) == (expected, 7)
+
+
+def test_raw_thermals_window_ignores_absent_pixels_and_moves_slowly():
+    counts = np.tile(np.linspace(7000, 7600, 64).astype(np.uint16), (48, 1))
+    counts[:20] = 0
+    window = ThermalWindow()
+    before = window.levels(counts)[-1]
+    assert (before[0], before[-1]) == (0, 255)
+    counts[20:24] = 9000
+    assert window.levels(counts)[-1, -1] > 2 * ThermalWindow().levels(counts)[-1, -1]

@@ -9,6 +9,8 @@ import toy_scene
 from toy_scene import frame, true_box
 
 from multimodal_tracker import Box, Frame, Tracker, TrackerError
+from multimodal_tracker.core.choices import Modality
+from multimodal_tracker.tracking.patches import patch_of
 
 BLACK = np.zeros_like(toy_scene.WALL)
 
@@ -149,3 +151,36 @@ def test_a_bad_start_is_refused_and_keeps_the_old_target(started, first, target,
 def test_update_needs_a_target(started):
     with pytest.raises(TrackerError, match="call start"):
         started().spawn().update(frame(0))
+
+
+def test_a_lost_target_is_found_again_anywhere_in_the_image(started):
+    tracker = started()
+    for index in range(1, 10):
+        assert tracker.update(frame(index, visible=False)).status != "tracking"
+    returned = (frame(26, stamp=index / toy_scene.FPS) for index in range(10, 16))
+    track = next(filter(lambda each: each.status != "lost", map(tracker.update, returned)))
+    assert_on_the_disc(track, 26)
+
+
+def test_a_twin_that_was_there_all_along_is_not_taken_for_the_lost_target(started):
+    twin = true_box(27).shifted(0, 60)
+    tracker = started(first=frame(0, twin=twin))
+    tracks = [tracker.update(frame(index, visible=False, twin=twin)) for index in range(1, 15)]
+    assert {track.status for track in tracks[5:]} == {"lost"}
+
+
+def test_thermal_that_parallax_shifts_still_gives_boxes_in_rgbs_pixels(started):
+    def shifted(index, **streams):
+        return frame(index, thermal=np.roll(frame(index).thermal, 13, axis=1), **streams)
+
+    tracker = started("thermal", shifted(0))
+    for index in 1, 2:
+        assert_on_the_disc(tracker.update(shifted(index, rgb=BLACK)), index)
+
+
+def test_a_hot_neighbour_and_pixels_outside_the_view_leave_the_target_its_contrast():
+    thermal = frame(0).thermal
+    thermal[:30, 150:], thermal[150:] = 40_000, 0
+    region = Box(0, 0, *frame(0).size)
+    patch = patch_of(thermal, Modality.THERMAL, region, region.relative(true_box(0)))
+    assert int(patch[90, 50]) - int(patch[90, 150]) > 60
