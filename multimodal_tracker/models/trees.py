@@ -23,7 +23,7 @@ def named_tensors(tree: Any, prefix: str = "") -> dict[str, Tensor]:
     """Every tensor in order, under its fields' names joined by underscores."""
     if tree is None or isinstance(tree, Tensor):
         return {} if tree is None else {prefix[:-1]: tree}
-    found = {}
+    found: dict[str, Tensor] = {}
     for name, field in tree._asdict().items():
         found |= named_tensors(field, f"{prefix}{name}_")
     return found

@@ -22,6 +22,8 @@ from multimodal_tracker.models.trees import named_tensors
 from multimodal_tracker.models.weights import Weights
 from multimodal_tracker.runtime import export as exporting
 
+_Provider = tuple[str, dict[str, Any]]
+
 logger = logging.getLogger(__name__)
 
 
@@ -74,9 +76,9 @@ def _cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "multimodal_tracker"
 
 
-def _providers(settings: TrackerSettings) -> list[tuple[str, dict[str, Any]]]:
+def _providers(settings: TrackerSettings) -> list[_Provider]:
     """The backend's provider first, then those that take the operations that it cannot."""
-    cpu: tuple[str, dict[str, Any]] = ("CPUExecutionProvider", {})
+    cpu: _Provider = ("CPUExecutionProvider", {})
     gpu = {"device_id": torch.device(settings.device).index or 0}
     cuda = ("CUDAExecutionProvider", gpu)
     tensorrt = {
@@ -85,10 +87,11 @@ def _providers(settings: TrackerSettings) -> list[tuple[str, dict[str, Any]]]:
         "trt_engine_cache_enable": True,
         "trt_engine_cache_path": str(_cache()),
     }
-    providers = {
+    on_gpu: dict[Backend, list[_Provider]] = {
         Backend.ONNX_CUDA: [cuda, cpu],
         Backend.TENSORRT: [("TensorrtExecutionProvider", gpu | tensorrt), cuda, cpu],
-    }.get(settings.backend, [cpu])
+    }
+    providers = on_gpu.get(settings.backend, [cpu])
     if providers[0][0] not in onnxruntime.get_available_providers():
         raise ModelError(
             f"the {settings.backend} backend needs onnxruntime-gpu in place of onnxruntime"

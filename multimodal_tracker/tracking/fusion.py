@@ -123,7 +123,7 @@ class Streams:
                 self._remember(sighting)
 
     def _views(
-        self, frame: Frame, search: Search, among: Container[Modality] = Modality
+        self, frame: Frame, search: Search, among: Container[Modality] = tuple(Modality)
     ) -> Iterator[View]:
         """Each stream that shows something in the region; the leader first."""
         images, focus = frame.images, search.region.relative(search.expected)

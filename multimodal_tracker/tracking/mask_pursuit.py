@@ -23,8 +23,9 @@ from multimodal_tracker.tracking.sighting import Search, Sighting
 _KEEP_SCORE = 0.2
 _REVIVE_SCORE = 0.6
 _EXPECTED_SHARE = 0.6
-# How fast the target may stray from its prediction. Anything farther is something else.
+# How fast the target may stray from its prediction. What is farther has to prove who it is.
 _SIZES_A_SECOND = 3.0
+_MOST_REACH = 2.5
 _MOST_GROWTH = 4.0
 # While the target is unseen, the search follows its last velocity and widens, for this long.
 _PURSUIT_SECONDS = 1.0
@@ -89,7 +90,7 @@ class MaskPursuit:
         return search._replace(cloud=cloud)
 
     def _believes(self, sighting: Sighting, expected: Box) -> bool:
-        reach = math.sqrt(expected.area) * (1 + _SIZES_A_SECOND * self._unseen_for)
+        reach = math.sqrt(expected.area) * min(1 + _SIZES_A_SECOND * self._unseen_for, _MOST_REACH)
         if math.dist(sighting.box.center, expected.center) > reach:
             return False
         shared = sighting.box.intersection(expected).area / min(sighting.box.area, expected.area)

@@ -92,7 +92,7 @@ class Jitter:
         """Where a tracker might have expected a target that is in this box."""
         w, h = np.exp(self._recipe.scale_jitter * self._rng.standard_normal(2)) * box[2:]
         shift = math.sqrt(w * h) * self._recipe.centre_jitter * (self._rng.random(2) - 0.5)
-        return Box.from_center(*(box.center + shift).tolist(), float(w), float(h))
+        return Box.from_center(*box.center, float(w), float(h)).shifted(*shift.tolist())
 
     def distance(self, labelled: Labelled) -> float | None:
         """The depth at which it might have expected it."""

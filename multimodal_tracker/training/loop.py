@@ -54,6 +54,8 @@ class Training:
             spec, start, seed=recipe.seed, silent=not recipe.random_prompts
         )
         self._network.to(self._device)
+        if recipe.tune_base:
+            self._network.requires_grad_(True)
         self._task = (MaskTask if spec.base == Base.SAM2 else BoxTask)(self._network, recipe)
         self._optimizer = _optimizer(self._network, recipe)
         self._rates = [group["lr"] for group in self._optimizer.param_groups]

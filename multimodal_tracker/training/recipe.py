@@ -23,6 +23,7 @@ class Recipe(Settings):
     modality: Modality = setting(Modality.RGB, "The stream to train on beside RGB.")
     from_scratch: bool = setting(False, "Start from no weights at all.")
     random_prompts: bool = setting(False, "Start new prompts at random, not adding nothing.")
+    tune_base: bool = setting(False, "Train the base even under prompts that would freeze it.")
     seed: int = setting(0, "Chooses the first weights and every sample.", (0, 2**31 - 1))
 
     epochs: int = setting(1, "Each ends in a validation.", (1, 10**6))

@@ -31,6 +31,6 @@ def success(
     for recording in recordings:
         assert recording.truth is not None
         boxes = Results.from_steps(track_recording(tracker, recording, find_start(recording))).boxes
-        prediction = Prediction(repeat_previous(boxes, np.isnan(boxes).any(axis=1)))
+        prediction = Prediction(repeat_previous(boxes, np.isnan(boxes[:, 0])))
         comparisons.append(compare(prediction, recording.truth, Protocol.OTB))
     return summarize(comparisons, Protocol.OTB).scores["success"]
