@@ -9,8 +9,10 @@ from typing import Annotated
 
 import typer
 
+from multimodal_tracker.cli.options import Without
 from multimodal_tracker.cli.progress import with_progress
 from multimodal_tracker.core.errors import InputError
+from multimodal_tracker.recordings.settings import RecordingSettings
 from multimodal_tracker.training.options import MachineSettings
 from multimodal_tracker.training.recipe import BUILT_IN, read_recipe
 
@@ -26,6 +28,7 @@ def command(
     data: _Folders,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder.")],
     machine: MachineSettings,
+    recording: Annotated[RecordingSettings, Without("modality", "truth", "second_video")],
     validation: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Others, to choose the best epoch on.")
     ] = None,
@@ -52,8 +55,8 @@ def command(
     if not recipe.from_scratch:
         start = named_weights(weights) if weights else published_weights(spec)
     sets = (
-        labelled_recordings(data, recipe.modality),
-        labelled_recordings(validation or [], recipe.modality),
+        labelled_recordings(data, recipe.modality, recording),
+        labelled_recordings(validation or [], recipe.modality, recording),
     )
     device = choose_device(ranks.own_device(machine.device))
     with ranks.joined(device):

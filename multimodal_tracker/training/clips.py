@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,9 +38,11 @@ class Labelled(NamedTuple):
     box: Box
 
 
-def labelled_recordings(roots: Sequence[Path], modality: Modality) -> list[Recording]:
+def labelled_recordings(
+    roots: Sequence[Path], modality: Modality, settings: RecordingSettings | None = None
+) -> list[Recording]:
     """Every recording at or under the roots whose truth shows a target."""
-    settings = RecordingSettings(modality=WantedModality(modality.value))
+    settings = replace(settings or RecordingSettings(), modality=WantedModality(modality.value))
     kept: list[Recording] = []
     for root in roots:
         found = [open_recording(path, settings) for path in find_recordings(root)]
