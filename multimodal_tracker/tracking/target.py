@@ -31,6 +31,7 @@ class Target:
         self._pursuit = pursuit
         self._position = PositionFilter(max_coast)
         self._size, self._stamp = frame.size, frame.stamp
+        self._measured = Box(0, 0, 0, 0)  # The last box that had depth
         self.first_track = self._placed(frame, pursuit.first_track, dt=0.0)
 
     def update(self, frame: Frame, hint: Box | None) -> Track:
@@ -53,23 +54,26 @@ class Target:
         return dt
 
     def _placed(self, frame: Frame, track: Track, dt: float) -> Track:
-        points = None
-        if track.status == Status.TRACKING and track.box is not None:
-            points = surface_points(frame, track.box, track.mask)
+        box = track.box if track.status == Status.TRACKING else None
+        points = None if box is None else surface_points(frame, box, track.mask)
         center = None if points is None else points.mean(axis=0)
         kinematics = self._position.update(center, frame.camera_pose, dt)
         if track.status == Status.LOST:
             return track
-        if points is not None:
+        if box is not None and points is not None:
+            self._measured = box
             return replace(track, box3d=oriented_box(points), **kinematics._asdict())
-        if (
-            track.status == Status.TRACKING
-            and track.box
-            and kinematics.position
-            and frame.intrinsics
-        ):
+        if box is not None and kinematics.position and frame.intrinsics:
             # Only the range is a guess: the image still gives the direction.
-            middle = np.subtract([track.box.center], 0.5)
+            middle = np.subtract([_uncut(box, self._measured, frame.size).center], 0.5)
             seen = frame.intrinsics.back_project(middle, np.array(kinematics.position[2:]))
             kinematics = kinematics._replace(position=tuple(seen[0].tolist()))
         return replace(track, **kinematics._asdict())
+
+
+def _uncut(box: Box, like: Box, size: Size) -> Box:
+    """Where the image's edge cuts the box, it goes on beyond it to the size that it had."""
+    lacking = np.subtract(like[2:], box[2:]).clip(0)
+    first = box.corners[:2] - lacking * (np.array(box.corners[:2]) < 1)
+    last = box.corners[2:] + lacking * (np.subtract(size, box.corners[2:]) < 1)
+    return Box.from_corners(*first.tolist(), *last.tolist())

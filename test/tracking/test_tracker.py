@@ -184,3 +184,14 @@ def test_a_hot_neighbour_and_pixels_outside_the_view_leave_the_target_its_contra
     region = Box(0, 0, *frame(0).size)
     patch = patch_of(thermal, Modality.THERMAL, region, region.relative(true_box(0)))
     assert int(patch[90, 50]) - int(patch[90, 150]) > 60
+
+
+def test_a_target_that_leaves_depths_view_keeps_its_direction_and_range(started):
+    tracker = started("depth")
+    for index in range(1, 6):
+        partial = frame(index)
+        partial.depth[:, 75:] = 0
+        track = tracker.update(partial)
+    pixel = toy_scene.CAMERA.project(np.array([track.position]))[0]
+    assert pixel == pytest.approx(true_box(5).center, abs=2)
+    assert (track.position[2], track.box3d) == (pytest.approx(toy_scene.DISC_DEPTH, abs=0.02), None)
