@@ -50,7 +50,7 @@ def test_a_sequence_and_its_bags_give_identical_boxes(tmp_path):
         ("clip --threads -1", "threads must be from 0"),
         ("clip/visible", "give --box"),
         ("clip/groundtruth.txt", "no bag, video or folder of images"),
-        ("broken.mp4", "broken.mp4 is damaged"),
+        ("broken.mp4", "broken.mp4: it is damaged"),
         ("odd --box 5,5,9,9", "the encoding 'hsv8' is not supported"),
         ("clip", "boxes.txt exists"),
     ],

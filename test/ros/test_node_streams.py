@@ -66,7 +66,8 @@ def test_frames_get_boxes_while_the_network_is_busy(rig):
     for index in range(6):
         assert box_at(robot, index).iou(square(index)) > 0.8
     free.set()
-    robot.until(lambda: float(robot.diagnosis("tracking")[1]["network_hz"]))
+    reports = robot.heard["tracker: tracking"]
+    robot.until(lambda: any(float(values_of(each)["network_hz"]) for each in reports))
     robot.until(lambda: robot.fake.updates[-1].stamp == stamp_of(5) / 1e9)
     assert len(robot.fake.updates) <= 2
     values = robot.diagnosis("tracking")[1]
