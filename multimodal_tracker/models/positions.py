@@ -19,7 +19,8 @@ def grid_cells(side: int) -> Tensor:
 
 def frequencies(count: int, device: torch.device | None = None) -> Tensor:
     """`count` angular frequencies that fall geometrically from 1."""
-    return _TEMPERATURE ** (-torch.arange(count, dtype=torch.float32, device=device) / count)
+    # In older torch, `**` uploads its base, which a CUDA graph's capture forbids.
+    return torch.pow(_TEMPERATURE, -torch.arange(count, device=device) / count)
 
 
 def sines(turns: Tensor, width: int) -> Tensor:
