@@ -27,10 +27,9 @@ _EXPECTED_SHARE = 0.6
 _SIZES_A_SECOND = 3.0
 _MOST_REACH = 2.5
 _MOST_GROWTH = 4.0
-# While the target is unseen, the search follows its last velocity and widens, for this long.
-_PURSUIT_SECONDS = 1.0
-_PURSUIT_WIDENING = 0.5
-# After this long, being near the last place no longer speaks for a candidate.
+# While the target is unseen, the search widens by this share over this time.
+_WIDENING, _WIDENING_SECONDS = 0.5, 1.0
+# It follows the last velocity for this long. After that, the path speaks for no candidate.
 _TRAIL_SECONDS = 2.0
 
 
@@ -54,11 +53,11 @@ class MaskPursuit:
         self.first_track = self._begin(frame, sighting, box)
 
     def update(self, frame: Frame, dt: float, hint: Box | None) -> Track:
-        widening = 1 + _PURSUIT_WIDENING * min(self._unseen_for / _PURSUIT_SECONDS, 1)
+        widening = 1 + _WIDENING * min(self._unseen_for / _WIDENING_SECONDS, 1)
         is_on_trail = not self._is_lost or self._unseen_for < _TRAIL_SECONDS
         self._unseen_for += dt
         self._gate.advance(dt)
-        elapsed = min(self._unseen_for, _PURSUIT_SECONDS)
+        elapsed = min(self._unseen_for, _TRAIL_SECONDS)
         if hint is not None:
             self._motion.steer(hint, elapsed)
         search = self._search(frame, self._motion.predict(elapsed), widening)

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from multimodal_tracker.core.box import Box, Size
+from multimodal_tracker.core.frame import NOMINAL_PERIOD
 
 # The shares of each measurement that the shape and the velocity take in.
 _SHAPE_GAIN = 0.1
 _VELOCITY_GAIN = 0.1
-_DOUBTED_SHARE = 0.3
+_MOST_FRAMES_WORTH = 6
+_DOUBTED_SHARE = 0.5
 _SWOLLEN_PULL = 0.2
 # A mask of the usual area with this score is surely the target, and is followed more quickly.
 _CLEAR_SCORE = 0.8
@@ -21,7 +23,9 @@ _CLEAR_GAIN = 0.4
 _OUTDATED_FIT = 0.5
 # In the target's own sizes. A longer jump is a mask that slipped, or a jolt, and is not speed.
 _LONGEST_SURPRISE = 0.2
-_STEERING_SLACK = 0.3
+# How near a hint draws the prediction. A mask with a lower score may be partly hidden.
+_STEERING_SLACK, _HIDDEN_SLACK = 0.1, 0.5
+_UNHIDDEN_SCORE = 0.75
 # A mask's area changes little as a body bends, and quickly when it is hidden or meets another.
 _AREA_RATE = 0.3  # e-foldings a second
 _ZOOM_RATE = 0.8
@@ -49,7 +53,7 @@ class BoxMotion:
 
     def __init__(self, box: Box, mask_area: float) -> None:
         self._box = box
-        self._mask_area = mask_area
+        self._mask_area, self._score = mask_area, 1.0
         self._velocity = np.zeros(2)
 
     def predict(self, seconds: float) -> Box:
@@ -62,7 +66,8 @@ class BoxMotion:
         """
         predicted = self.predict(seconds)
         offset = np.subtract(towards.center, predicted.center)
-        slack = _STEERING_SLACK * np.array([predicted.w, predicted.h])
+        share = _STEERING_SLACK if self._score >= _UNHIDDEN_SCORE else _HIDDEN_SLACK
+        slack = share * np.array([predicted.w, predicted.h])
         offset -= offset.clip(-slack, slack)
         # `correct` will not see this part of the surprise, so the velocity learns it here.
         self._velocity += _CLEAR_GAIN * offset / seconds
@@ -86,14 +91,16 @@ class BoxMotion:
         if is_clear and fit < _OUTDATED_FIT:  # The target has turned or bent.
             weight, shape_gain = 1.0, _CLEAR_GAIN
         else:
-            weight = fit**2 * (1 if is_usual else _DOUBTED_SHARE)
+            weight = fit * (1 if is_usual else _DOUBTED_SHARE)
             shape_gain = weight * _SHAPE_GAIN
         smoothed = _between(moved, seen.box, shape_gain)
 
         limit = _LONGEST_SURPRISE * np.array([smoothed.w, smoothed.h])
         surprise = np.subtract(smoothed.center, self.predict(seconds).center).clip(-limit, limit)
-        self._velocity += weight * _VELOCITY_GAIN * surprise / seconds
-        self._box = smoothed
+        # A slow network measures seldom, so each measurement stands for the frames that it missed.
+        gain = 1 - (1 - _VELOCITY_GAIN) ** min(seconds / NOMINAL_PERIOD, _MOST_FRAMES_WORTH)
+        self._velocity += weight * gain * surprise / seconds
+        self._box, self._score = smoothed, seen.score
         self._mask_area *= (
             swelling**_CLEAR_GAIN if is_clear else _limited(swelling, _AREA_RATE * seconds)
         )

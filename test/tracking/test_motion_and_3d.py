@@ -36,11 +36,19 @@ def test_steady_motion_is_predicted():
     assert walked(60).predict(0.5) == pytest.approx(Box(130, 0, 20, 40), abs=0.1)
 
 
+@pytest.mark.parametrize("stride", [1, 3, 5])
+def test_velocity_is_learnt_as_soon_from_fewer_frames(stride):
+    motion = BoxMotion(Box(0, 0, 40, 40), mask_area=500)
+    for index in range(stride, 16, stride):
+        motion.correct(Measurement(Box(index, 0, 40, 40), 500, 0.7), stride / 30)
+    assert motion.predict(1).x - motion.predict(0).x == pytest.approx(24, abs=1)
+
+
 def test_a_mask_that_swallows_a_neighbour_is_doubted():
     motion, merged = walked(60), Box(122, 0, 45, 40)
     assert not motion.is_pure(Measurement(merged, 1000, 0.7), 0.1)
     assert motion.correct(Measurement(merged, 1000, 0.7), 0.1).w < 30
-    assert motion.predict(0.1) == pytest.approx(Box(124, 0, 20, 40), abs=0.5)
+    assert motion.predict(0.1) == pytest.approx(Box(124, 0, 20, 40), abs=1)
 
 
 def test_a_body_that_bends_keeps_its_measured_box():

@@ -12,7 +12,7 @@ from multimodal_tracker import Box, Frame, Intrinsics
 from multimodal_tracker.core.box import size_of
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.track import Box3D, Status, Track
-from multimodal_tracker.tracking.motion import BoxMotion
+from multimodal_tracker.tracking.motion import BoxMotion, Measurement
 from multimodal_tracker.tracking.relay import Relay
 from multimodal_tracker.tracking.relay.course import MAX_UNCONFIRMED
 from multimodal_tracker.tracking.relay.relay import MAX_KEPT_FRAMES
@@ -243,9 +243,15 @@ def test_the_box_changes_shape_as_the_target_turns():
         assert relay.carry(frame).box.iou(truth.box) > 0.8
 
 
-def test_steering_ignores_creep_follows_a_jolt_and_teaches_the_velocity():
+@pytest.mark.parametrize(("score", "moved"), [(0.9, 4), (0.5, 0)])
+def test_steering_ignores_creep_off_a_target_that_may_be_hidden(score, moved):
+    motion = BoxMotion(box := Box(0, 0, 20, 20), 400)
+    motion.correct(Measurement(box, 400, score), 0.1)
+    motion.steer(box.shifted(6, -6), 0.1)
+    assert motion.predict(0.1) == pytest.approx(box.shifted(moved, -moved))
+
+
+def test_steering_follows_a_jolt_and_teaches_the_velocity():
     motion = BoxMotion(Box(0, 0, 20, 20), 400)
-    motion.steer(Box(4, -4, 20, 20), 0.1)
-    assert motion.predict(0.1) == (0, 0, 20, 20)
     motion.steer(Box(50, 0, 20, 20), 0.1)
     assert 40 < motion.predict(0.1).x < 50 < motion.predict(0.2).x
