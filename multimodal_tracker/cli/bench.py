@@ -30,13 +30,13 @@ def command(
     from rich.console import Console
     from rich.table import Table
 
-    from multimodal_tracker.evaluation.bench.plan import Bench, with_ratios
+    from multimodal_tracker.evaluation.bench.plan import Bench, fastest, with_ratios
     from multimodal_tracker.recordings.opening import open_recording
 
     with TemporaryDirectory(prefix="mmt-bench-") as scratch:
         bench = Bench(settings, [open_recording(path) for path in inputs or []], Path(scratch))
         rows = list(with_progress(bench.run(), len(bench.cases), "timing"))
-    rows = with_ratios(rows, settings.reference)
+    rows = with_ratios(fastest(rows, settings.rounds), settings.reference)
     if as_json:
         print(
             json.dumps(

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from multimodal_tracker.cli.main import main
-from multimodal_tracker.evaluation.bench.plan import with_ratios
+from multimodal_tracker.evaluation.bench.plan import fastest, with_ratios
 from multimodal_tracker.recordings.opening import open_recording
 from multimodal_tracker.recordings.scene import RenderedScene, SceneSettings
 from multimodal_tracker.recordings.settings import RecordingSettings
@@ -27,6 +27,11 @@ def test_bench_reports_each_stage_of_each_interface(capsys):
     assert (len(stages), sum(stages)) == (3, pytest.approx(total, abs=0.05))
     assert (library["times_eager"], library["passes_a_frame"]) == (1, 1)
     assert min(library["megabytes"], command["megabytes"]) > 150  # The weights alone
+
+
+def test_each_case_counts_by_its_fastest_round():
+    rows = [{"milliseconds": {"total": {"mean": x, "p50": 0}}} for x in (5, 20, 4, 30, 6, 25)]
+    assert fastest(rows, 3) == [rows[2], rows[1]]
 
 
 def test_ratios_compare_cases_of_one_size():

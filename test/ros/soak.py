@@ -30,9 +30,10 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from multimodal_tracker.core.box import Size
 from multimodal_tracker.core.errors import TrackerError
 from multimodal_tracker.core.settings import TrackerSettings
+from multimodal_tracker.evaluation.bench.memory import megabytes
 from multimodal_tracker.recordings.pattern import LAP_SECONDS
 from multimodal_tracker.ros.benchmark.pattern import PatternCamera
-from multimodal_tracker.ros.benchmark.sandbox import megabytes, sandbox
+from multimodal_tracker.ros.benchmark.sandbox import sandbox
 from multimodal_tracker.ros.geometry import time_message
 from multimodal_tracker.ros.messages import detection_of
 from multimodal_tracker.ros.running import run

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -15,7 +14,10 @@ from multimodal_tracker.core.box import Size
 from multimodal_tracker.core.errors import TrackerError
 from multimodal_tracker.core.settings import TrackerSettings
 from multimodal_tracker.evaluation.bench.library import WARM_UP_FRAMES, summary
+from multimodal_tracker.evaluation.bench.memory import megabytes
 from multimodal_tracker.evaluation.results import read_results, read_run
+
+_POLL_SECONDS = 0.05
 
 
 class Case(NamedTuple):
@@ -88,11 +90,15 @@ def _run(module: str, *arguments: str) -> _Finished:
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
         began = time.time()
         process = subprocess.Popen(command, stdout=output, stderr=errors)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
+        # Polled, since the peak that the kernel reports at exit starts from this process's own.
+        peak = 0.0
+        while process.poll() is None:
+            peak = max(peak, megabytes(process.pid, "VmHWM"))
+            time.sleep(_POLL_SECONDS)
         seconds = time.time() - began
         output.seek(0)
         errors.seek(0)
         if process.returncode:
             last_line = errors.read().strip().rpartition("\n")[2]
             raise TrackerError(last_line.removeprefix("mmt: error: ") or f"{module} was killed")
-        return _Finished(output.read(), began, seconds, usage.ru_maxrss // 1024)
+        return _Finished(output.read(), began, seconds, round(peak))

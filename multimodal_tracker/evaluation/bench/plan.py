@@ -64,6 +64,7 @@ class Bench:
         ):
             case = ("library", replace(common, model=peer, backend=Backend.EAGER), size)
             self.cases += [case] * (case not in self.cases)
+        self.cases *= settings.rounds
 
     def run(self) -> Iterator[Row]:
         for interface, settings, size in self.cases:
@@ -102,6 +103,17 @@ class Bench:
         path = self._scratch / f"{model}.safetensors"
         save_weights(build_network(spec, silent=False), path)
         return str(path)
+
+
+def fastest(rows: list[Row], rounds: int) -> list[Row]:
+    """Each case's best round: whatever else the machine does can only slow it down."""
+
+    def typical(row: Row) -> float:
+        total = row["milliseconds"]["total"]
+        return total.get("mean", total["p50"])
+
+    cases = len(rows) // rounds
+    return [min(rows[index::cases], key=typical) for index in range(cases)]
 
 
 def with_ratios(rows: list[Row], reference: str) -> list[Row]:

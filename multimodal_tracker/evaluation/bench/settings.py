@@ -21,6 +21,7 @@ class BenchSettings(Settings):
     interfaces: str = setting("library", "library, command, and node, which needs ROS 2.")
     sizes: str = setting("640x480,1920x1080", "The frames' sizes.")
     frames: int = setting(40, "Frames that are timed in each case.", (1, 10_000))
+    rounds: int = setting(1, "Turns that each case gets. Its fastest counts.", (1, 100))
     reference: str = setting("ostrack", "A model to time in eager PyTorch beside them, or none.")
     nanotrack: str = setting("", "NanoTrack's folder, to time it too.")
     weights: str = setting("", "SAM 2.1's weights. Empty: the hub's.")

@@ -19,8 +19,9 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from multimodal_tracker.core.box import Size
 from multimodal_tracker.core.errors import TrackerError
 from multimodal_tracker.core.settings import TrackerSettings, setting
+from multimodal_tracker.evaluation.bench.memory import megabytes
 from multimodal_tracker.ros.benchmark.pattern import PatternCamera
-from multimodal_tracker.ros.benchmark.sandbox import Sandbox, megabytes, sandbox
+from multimodal_tracker.ros.benchmark.sandbox import Sandbox, sandbox
 from multimodal_tracker.ros.messages import detection_of, values_of
 from multimodal_tracker.ros.running import Spinner, run
 from multimodal_tracker.ros.targets import box_of

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -69,9 +68,3 @@ def sandbox() -> Iterator[Sandbox]:
         if os.environ.get("ROS_DISTRO") == "humble":
             os.environ["ROS_LOCALHOST_ONLY"] = "1"
         yield Sandbox(Path(folder))
-
-
-def megabytes(pid: int, field: str) -> float:
-    """A process's VmRSS (resident now) or VmHWM (at its peak)."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
