@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import huggingface_hub as hub
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from multimodal_tracker.core.errors import ModelError
 from multimodal_tracker.core.files import written_atomically
@@ -62,7 +62,8 @@ def save_weights(network: Network, path: Path) -> None:
     description = json.dumps({"version": _VERSION, "model": network.spec.as_texts()})
     tensors = {name: each.cpu().contiguous() for name, each in network.state_dict().items()}
     with written_atomically(path) as scratch:
-        save_file(tensors, scratch, {_KEY: description})
+        # `save_file` would leave it readable by its owner alone, and not by the robot's user.
+        scratch.write_bytes(save(tensors, {_KEY: description}))
 
 
 def is_safetensors(path: Path) -> bool:

@@ -80,6 +80,9 @@ class BoxPursuit:
     def rescale(self, old: Size, new: Size) -> None:
         self._box = self._box.rescaled(old, new)
 
+    def cut(self) -> None:
+        """These trackers have no motion to forget."""
+
     def _estimate(self, frame: Frame, region: Box) -> BoxEstimate:
         drawn = self._templates.draw()
         # Shapes are fixed, so the first template fills the slots that a young memory leaves empty.

@@ -72,6 +72,7 @@ class MaskPursuit:
                 self._recovery.learn(frame, best)
             box = self._motion.correct(_measured(best), elapsed).clipped(self._size)
             return self._seen(frame, best, best.box if box.is_empty else box)
+        self._is_lost |= self._unseen_for > self._max_coast
         if self._is_lost and (found := self._recovery.find(frame, self._motion.predict(0))):
             return self._begin(frame, found, found.box)
         return self._unseen(search, sightings[0].score if sightings else 0.0)
@@ -79,6 +80,11 @@ class MaskPursuit:
     def rescale(self, old: Size, new: Size) -> None:
         self._motion.rescale(old, new)
         self._size = new
+
+    def cut(self) -> None:
+        """Nothing can be predicted across it: a target that is not where it was is lost."""
+        self._motion.halt()
+        self._is_lost = True
 
     def _search(self, frame: Frame, expected: Box, widening: float) -> Search:
         region = search_region(expected, self._spec.search_factor * widening, self._size)
@@ -119,7 +125,7 @@ class MaskPursuit:
 
     def _unseen(self, search: Search, score: float) -> Track:
         box = search.expected.clipped(self._size)
-        self._is_lost |= self._unseen_for > self._max_coast or box.is_empty
+        self._is_lost |= box.is_empty
         return Track(
             Status.LOST if self._is_lost else Status.COASTING,
             score,

@@ -73,6 +73,9 @@ class BoxMotion:
         self._velocity += _CLEAR_GAIN * offset / seconds
         self._box = self._box.shifted(*((1 - _CLEAR_GAIN) * offset).tolist())
 
+    def halt(self) -> None:
+        self._velocity = np.zeros(2)
+
     def is_pure(self, seen: Measurement, seconds: float) -> bool:
         """Whether a measurement looks like the target, or a part of it, and nothing else."""
         moved, usual_area = self._moved_to(seen.box, seconds)

@@ -24,6 +24,8 @@ _REST_DECAY = 0.8
 _VISIT_COST = 0.02
 _SNAPSHOT_EVERY = 15
 _LOOK_ALIKE_CHECKS = 3
+# Beside the target's own place, one with fewer of its colours than this holds no twin.
+_LEAST_TWIN_SHARE = 0.5
 _HOME_EVERY = 4
 
 _LEAST_HINT = 0.3
@@ -71,7 +73,7 @@ class Recovery:
         self._streams, self._factor = streams, factor
         self._palette = Palette()
         self._places = _Places(self._palette)
-        self._seen = self._turn = 0
+        self._seen = 0
         self._has_look_alike = False
         self.learn(frame, first)
 
@@ -84,26 +86,39 @@ class Recovery:
                 self._palette.learn(frame.rgb, sighting)
         self._seen += 1
         self._turn = 0
+        self._suspects: list[Box] | None = None
 
     def find(self, frame: Frame, home: Box) -> Sighting | None:
         """Look in one more place. `home` is where the target was last seen."""
         if not frame.images:
             return None
-        if self._turn in (0, _LOOK_ALIKE_CHECKS):
-            self._places = _Places(self._palette)
-        self._turn += 1
-        if self._turn <= _LOOK_ALIKE_CHECKS and not self._has_look_alike:
-            self._has_look_alike = self._finds_look_alike()
+        if self._suspects is None:
+            self._suspects, self._places = self._places_of_twins(), _Places(self._palette)
+        if self._suspects and not self._has_look_alike:
+            other = self._recognised(self._past, self._suspects.pop(0))
+            self._has_look_alike = bool(other and other.box.intersection(self._past_box).is_empty)
             return None
-        if self._has_look_alike or self._turn % _HOME_EVERY == _HOME_EVERY - 1:
+        self._turn += 1
+        if self._has_look_alike or self._turn % _HOME_EVERY == 0:
             # Without colour one warm body is much like the next: only its place can vouch for it.
             return self._recognised(frame, home, Modality)
         return self._recognised(frame, self._places.next(frame, home))
 
-    def _finds_look_alike(self) -> bool:
-        self._places.pass_over(self._past_box, self._past.size)
-        other = self._recognised(self._past, self._places.next(self._past, self._past_box))
-        return other is not None and other.box.intersection(self._past_box).is_empty
+    def _places_of_twins(self) -> list[Box]:
+        """Where the earlier frame has the target's colours, apart from the target."""
+        past, own = self._past, self._past_box
+        if past.rgb is None:
+            return []
+        chances, places = self._palette.chances(past.rgb, _GRID), _Places(self._palette)
+
+        def share(box: Box) -> float:
+            return float(chances[box.rescaled(past.size, _GRID).slices(_GRID)].mean())
+
+        likeliest = []
+        for _ in range(_LOOK_ALIKE_CHECKS):
+            places.pass_over(own, past.size)
+            likeliest.append(places.next(past, own))
+        return [box for box in likeliest if share(box) >= _LEAST_TWIN_SHARE * share(own)]
 
     def _recognised(
         self, frame: Frame, place: Box, among: Iterable[Modality] = (Modality.RGB,)

@@ -13,6 +13,8 @@ from multimodal_tracker.core.track import Status, Track
 from multimodal_tracker.tracking.position import PositionFilter
 from multimodal_tracker.tracking.surface import oriented_box, surface_points
 
+_LEAST_CUT_SECONDS = 0.5  # A shorter step back is a frame out of order.
+
 
 class Pursuit(Protocol):
     """How a kind of network follows a target in the image. Its tracks have no 3D fields."""
@@ -22,6 +24,9 @@ class Pursuit(Protocol):
     def update(self, frame: Frame, dt: float, hint: Box | None) -> Track: ...
 
     def rescale(self, old: Size, new: Size) -> None: ...
+
+    def cut(self) -> None:
+        """The next frame does not follow on from the last, as when a bag loops."""
 
 
 class Target:
@@ -45,6 +50,8 @@ class Target:
         if frame.stamp is not None and self._stamp is not None:
             # Rounded, so that a recording tracks alike whatever epoch its stamps count from.
             dt = round(frame.stamp - self._stamp, 4)
+        if dt < -_LEAST_CUT_SECONDS:
+            self._pursuit.cut()
         if dt <= 0:  # No stamps, a stuck clock or a looping bag
             dt = round(NOMINAL_PERIOD, 4)
         self._stamp = frame.stamp

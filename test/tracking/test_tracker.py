@@ -162,6 +162,11 @@ def test_a_lost_target_is_found_again_anywhere_in_the_image(started):
     assert_on_the_disc(track, 26)
 
 
+def test_a_target_that_is_elsewhere_when_a_bag_loops_is_found_at_once(started):
+    tracker = started(first=frame(26), target=true_box(26))
+    assert_on_the_disc(tracker.update(frame(0)), 0)
+
+
 def test_a_twin_that_was_there_all_along_is_not_taken_for_the_lost_target(started):
     twin = true_box(27).shifted(0, 60)
     tracker = started(first=frame(0, twin=twin))
