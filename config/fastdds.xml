@@ -21,6 +21,15 @@
   </transport_descriptors>
   <participant profile_name="images" is_default_profile="true">
     <rtps>
+      <!-- At the default of 3 s, a restarted camera can take that long to find the tracker. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>250000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>images_shm</transport_id>
         <transport_id>images_udp</transport_id>

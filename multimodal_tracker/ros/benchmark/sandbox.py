@@ -16,12 +16,14 @@ from rclpy.node import Node
 
 # Through these a user's own settings could reach other hosts.
 _WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI")
-# Unlike config/fastdds.xml it has no UDP, which would be on every interface.
+# config/fastdds.xml without UDP, which would be on every interface.
 _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
 <transport_descriptors><transport_descriptor>
 <transport_id>shm</transport_id><type>SHM</type><segment_size>16777216</segment_size>
 </transport_descriptor></transport_descriptors>
 <participant profile_name="sandbox" is_default_profile="true"><rtps>
+<builtin><discovery_config><leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec>
+</leaseAnnouncement></discovery_config></builtin>
 <userTransports><transport_id>shm</transport_id></userTransports>
 <useBuiltinTransports>false</useBuiltinTransports>
 </rtps></participant></profiles>"""
