@@ -9,6 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from multimodal_tracker.core.box import Size
+from multimodal_tracker.core.settings import TrackerSettings
+from multimodal_tracker.evaluation.bench.interfaces import Case, time_node
+
 pytest.importorskip("rclpy")
 pytestmark = pytest.mark.usefixtures("ros")  # for its isolation
 
@@ -63,10 +67,22 @@ def test_the_node_outlives_a_callback_that_raises():
         assert any("it waits for ros2 lifecycle set" in line for line in child.stderr)
 
 
-def test_the_benchmark_measures_a_node_in_another_process(tmp_path, monkeypatch):
+@pytest.fixture
+def fake_model(tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(FAKE_MODEL)
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{Path(__file__).parents[1]}", prepend=":")
     monkeypatch.delenv("ROS_PYTHON_CHECK_FIELDS")  # With it, an old cv_bridge is too slow a camera.
+
+
+@pytest.mark.usefixtures("fake_model")
+def test_mmt_bench_times_the_node():
+    figures = time_node(Case(TrackerSettings(), Size(160, 120), Path()))
+    assert figures["boxes_a_second"] > 0
+    assert figures["milliseconds"]["total"].keys() == {"p50", "p95", "p99"}
+
+
+@pytest.mark.usefixtures("fake_model")
+def test_the_benchmark_measures_a_node_in_another_process():
     flags = ["--modality", "depth", "--rate", "10", "--seconds", "1"]
     command = [sys.executable, "-m", "multimodal_tracker.ros.benchmark", *flags]
     figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)

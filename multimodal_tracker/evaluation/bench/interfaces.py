@@ -64,7 +64,7 @@ def time_command(case: Case) -> dict[str, Any]:
 def time_node(case: Case) -> dict[str, Any]:
     """A camera at 30 Hz shows the circling ball. Latency is from receipt to publication."""
     size = (f"--{name}={value}" for name, value in case.size._asdict().items())
-    figures = json.loads(_run("ros.benchmark", *size, *_flags(case.settings)).output)
+    figures = json.loads(_run("ros.benchmark", *size, *_flags(case.settings, "attention")).output)
     return {
         "backend": figures["settings"]["backend"],
         "milliseconds": {"total": {f"p{x}": figures[f"latency_p{x}_ms"] for x in (50, 95, 99)}},
