@@ -36,6 +36,7 @@ class Robot:
         self.node = Node("robot", namespace=self.namespace)
         self.heard = defaultdict(list)
         self._publishers = {}
+        self._asked = 0.0
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
@@ -102,10 +103,14 @@ class Robot:
         """Wait for a new entry of /diagnostics whose message holds those words."""
         entries = self.heard[f"tracker: {name}"]
         entries.clear()
+        self._asked = time.time()
         entry = self.until(lambda: [each for each in entries if words in each.message])[-1]
         return entry, values_of(entry)
 
     def _on_diagnostics(self, report):
+        # One that was already on its way is stale. Simulated time is far from this clock.
+        if 0 < self._asked - to_nanoseconds(report.header.stamp) / 1e9 < 60:
+            return
         for entry in report.status:
             if entry.hardware_id == f"{self.namespace}/tracker":
                 self.heard[entry.name].append(entry)
