@@ -1,5 +1,6 @@
 """The ways to name a target, and the node's life."""
 
+import os
 import weakref
 
 import pytest
@@ -115,7 +116,6 @@ def test_bad_targets_get_one_line_each_and_the_old_target_stays(rig, capfd):
     robot = rig(target_box=BOX)
     robot.show(0)
     now, long_ago = fakes.header(0), fakes.header(10**9)
-    log = []
     for topic, message, words in [
         ("target", detection_of(now, Box(5, 5, 0, 9)), "is empty"),
         ("target", detection_of(now, Box(500, 5, 9, 9)), "outside the 96x64 image"),
@@ -126,8 +126,9 @@ def test_bad_targets_get_one_line_each_and_the_old_target_stays(rig, capfd):
         ("target_point", PointStamped(), "needs the RGB camera's camera_info"),
     ]:
         robot.publish(f"tracker/{topic}", message)
-        log.clear()
-        robot.until(lambda: log.append(capfd.readouterr().err) or "refused" in "".join(log))
+        # Peeked at, since reading empties the capture and can drop a line that is being written.
+        robot.until(lambda: b"refused" in os.pread(2, 1 << 20, 0))
+        log = [capfd.readouterr().err]
         (line,) = [line for line in "".join(log).splitlines() if "refused" in line]
         assert words in line
     assert robot.show(1) == "tracking"
