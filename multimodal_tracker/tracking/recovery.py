@@ -118,7 +118,8 @@ class Recovery:
         for _ in range(_LOOK_ALIKE_CHECKS):
             places.pass_over(own, past.size)
             likeliest.append(places.next(past, own))
-        return [box for box in likeliest if share(box) >= _LEAST_TWIN_SHARE * share(own)]
+        least = _LEAST_TWIN_SHARE * share(own)
+        return [box for box in likeliest if share(box) >= least]
 
     def _recognised(
         self, frame: Frame, place: Box, among: Iterable[Modality] = (Modality.RGB,)

@@ -20,7 +20,7 @@ from multimodal_tracker.ros.messages import values_of
 from multimodal_tracker.ros.node import TrackerNode
 from multimodal_tracker.ros.outputs import message_type
 from multimodal_tracker.ros.topics import OUTPUTS
-from multimodal_tracker.sensors.stamps import to_nanoseconds
+from multimodal_tracker.sensors.stamps import to_nanoseconds, to_seconds
 
 RELIABLE = QoSProfile(depth=100)
 BEST_EFFORT = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -109,7 +109,7 @@ class Robot:
 
     def _on_diagnostics(self, report):
         # One that was already on its way is stale. Simulated time is far from this clock.
-        if 0 < self._asked - to_nanoseconds(report.header.stamp) / 1e9 < 60:
+        if 0 < self._asked - to_seconds(report.header.stamp) < 60:
             return
         for entry in report.status:
             if entry.hardware_id == f"{self.namespace}/tracker":
