@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.1
 _REPORT_SECONDS = 1.0
+_TRIM_SECONDS = 2.0
 
 
 def load_tracker(settings: TrackerSettings) -> Tracker:
@@ -40,9 +41,8 @@ def load_tracker(settings: TrackerSettings) -> Tracker:
     return Tracker.from_settings(settings)
 
 
-def _release_memory() -> None:
-    """Kept frames and the model would wait for Python's collector, and then stay in malloc."""
-    gc.collect()
+def _trim_memory() -> None:
+    """Frames are freed out of order and by several threads, and malloc would keep the holes."""
     ctypes.CDLL(None).malloc_trim(0)
 
 
@@ -69,6 +69,7 @@ class TrackerNode(LifecycleNode):
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_POLL_SECONDS, self._poll, clock=steady)
         self.create_timer(_REPORT_SECONDS, self._report, clock=steady)
+        self.create_timer(_TRIM_SECONDS, _trim_memory, clock=steady)
         self._starter = self.create_timer(0.0, self._autostart, clock=steady)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -124,7 +125,8 @@ class TrackerNode(LifecycleNode):
         if self._pipeline is not None:
             self._pipeline.close()
         self._pipeline = None
-        _release_memory()
+        gc.collect()  # Kept frames and the model would wait for Python's collector.
+        _trim_memory()
 
     def _clean_up(self) -> None:
         self._tracker = None

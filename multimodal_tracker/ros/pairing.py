@@ -21,6 +21,8 @@ MAX_HELD = 32
 _FIRST_SLOP = NANOSECONDS / 1000  # until a rate is known
 _LARGEST_SLOP = NANOSECONDS  # whatever wild stamps make of the rate
 _EVERY_FRAME_PATIENCE = 5.0
+# A camera's streams come back one by one after a restart, and the first must not wait for the last.
+_RESTART_PATIENCE = 0.1
 
 
 @dataclass(eq=False)
@@ -103,12 +105,15 @@ class Pairer:
             return False
         if self._settings.every_frame:
             return self._silence(self.second, now) <= _EVERY_FRAME_PATIENCE
+        patience = self._settings.stream_timeout
         if newest is not None and self._gap_start is not None:
             is_far_behind = self._gap_start - newest > self._timeout
             next_is_too_late = newest + 0.9 * self.second.shortest_gap > latest_partner
             if (next_is_too_late and self._period()) or is_far_behind:
                 return False
-        return self._silence(self.second, now) <= self._settings.stream_timeout
+            if rgb.stamp - newest > self._timeout + 2 * self._period():
+                patience = min(patience, _RESTART_PATIENCE)
+        return self._silence(self.second, now) <= patience
 
     def _settle_second(self, now: float) -> bool:
         """Release or drop the oldest second-stream frame, unless that cannot be decided yet."""

@@ -84,6 +84,13 @@ def test_rgb_waits_only_once_for_a_dead_stream():
     assert max(cameras.waits[50:]) < 1e-6
 
 
+def test_after_a_restart_rgb_does_not_wait_for_the_stream_that_comes_back_later():
+    times = ticks(30, 5)
+    cameras = Cameras().play(times[:30] + times[90:], times[:30] + times[110:])
+    assert max(cameras.waits) < 0.15
+    assert cameras.pairs[-30:] == list(zip(times, times, strict=True))[-30:]
+
+
 @pytest.mark.parametrize("every_frame", [False, True])
 def test_the_second_stream_fills_long_gaps_in_rgb_only(every_frame):
     second = ticks(10, 5)
@@ -94,7 +101,7 @@ def test_the_second_stream_fills_long_gaps_in_rgb_only(every_frame):
 
 def test_cameras_slower_than_the_timeout_still_pair():
     times = ticks(0.5, 10)
-    assert Cameras().play(times, times, delay=0.05).drain() == list(zip(times, times, strict=True))
+    assert Cameras().play(times, times, delay=0.3).drain() == list(zip(times, times, strict=True))
 
 
 @pytest.mark.parametrize("shift", [-500.0, 500.0])
