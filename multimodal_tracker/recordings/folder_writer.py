@@ -16,7 +16,9 @@ from multimodal_tracker.core.files import written_atomically
 from multimodal_tracker.core.frame import Frame
 
 
-def write_folder(frames: Iterable[Frame], boxes: Array, fps: float, path: Path) -> None:
+def write_folder(
+    frames: Iterable[Frame], boxes: Array, fps: float, path: Path, heading: str = ""
+) -> None:
     """Colour goes into JPEG, thermal into PNG, and depth into PNG as millimetres."""
     with written_atomically(path) as folder:
         folder.mkdir()
@@ -28,7 +30,7 @@ def write_folder(frames: Iterable[Frame], boxes: Array, fps: float, path: Path) 
                 encoded.tofile(folder / stream / f"{number:06}{suffix}")
             if number == 1 and frame.intrinsics:
                 np.savetxt(folder / "cam_K.txt", frame.intrinsics.matrix, "%.6f")
-        write_boxes(folder / "groundtruth.txt", boxes)
+        write_boxes(folder / "groundtruth.txt", boxes, heading)
         (folder / "sequence").write_text(f"fps={fps}\n")
 
 

@@ -72,6 +72,11 @@ class Action:
         if story in (Story.EASY, Story.BLACKOUT):
             del self._cast[1]  # The twin
         self._camera_home = rng.uniform((-0.8, -6.4, 1.35), (0.8, -6.0, 1.8))
+        self._is_held = story == Story.EXIT
+        if self._is_held:
+            lane = np.add(self._camera_home[:2], (0, 2.2))
+            walk = Walk(lane, np.array([3.0, 0.2]), 0.0, int(rng.choice((-1, 1))))
+            self._cast[:2] = [(self._cast[0][0], walk)]
         self._camera_phases = rng.uniform(0, math.tau, 3)
         off = rng.uniform(3.2, 4.0)
         on = off + rng.uniform(2.0, 2.4)
@@ -92,6 +97,9 @@ class Action:
         waves = np.sin(math.tau * seconds / PERIOD * np.array([1, 2, 5]) + self._camera_phases)
         eye = self._camera_home + waves * (1.1, 0.3, 0.02)
         aim = self._cast[0][1].pose(seconds - 0.4)[:3, 3] * (0.55, 0.2, 0) + (0, 0, 1.25)
+        if self._is_held:
+            eye = self._camera_home + waves * 0.03
+            aim = np.add(eye, (0, 2, -0.4))
         forward = unit(aim - eye)
         right = unit(np.cross(forward, (0.006 * waves[2], 0, 1)))
         pose = np.eye(4)

@@ -63,7 +63,7 @@ class RenderedScene(Recording):
         """The box of the target's visible pixels and the mean of their points; NaN when hidden."""
         boxes, positions = np.full((len(self), 4), np.nan), np.full((len(self), 3), np.nan)
         for index in range(len(self)):
-            if seen := self._view(index / self.fps).target():
+            if seen := self._view(index / self.fps).target(self.settings.whole):
                 boxes[index], positions[index] = seen
         return Truth(boxes, positions=positions)
 

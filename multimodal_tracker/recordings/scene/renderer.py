@@ -23,6 +23,7 @@ from multimodal_tracker.recordings.scene.warehouse import KEY_LAMPS, LAMPS, buil
 _BATCH = 16384  # rays: few enough to stay in the CPU's cache
 _EDGE_CONTRAST = 0.1
 _FLOOR_STEP = 3  # shadows and reflections on the floor are soft, so every third pixel will do
+_LEAST_SHOWN = 0.2
 _UP = np.array([0, 0, 1], np.float32)
 
 
@@ -60,8 +61,11 @@ class View:
         cv2.copyTo(image * gain + reflection, on_floor.view(np.uint8), image)
         return image, depth
 
-    def target(self) -> tuple[Box, Array] | None:
-        """The box of the target's visible pixels and the mean of their points; None if hidden."""
+    def target(self, whole: bool = False) -> tuple[Box, Array] | None:
+        """The box of the target's visible pixels and the mean of their points; None if hidden.
+
+        A `whole` box takes in the hidden parts too, unless hardly any of the target shows.
+        """
         outline = self._camera.project(
             transform_points(np.linalg.inv(self._pose), self._target.points)
         )
@@ -71,11 +75,12 @@ class View:
         hits = self._caster.cast(rays)
         seen = hits.reach < self._room.caster.cast(rays).reach
         seen &= hits.triangle < len(self._target.triangles)
-        if not seen.any():
+        boxed = Caster(self._target).blocks(rays) if whole else seen
+        if seen.sum() <= _LEAST_SHOWN * boxed.sum():
             return None
-        pixels = np.column_stack([u, v])[seen]
-        box = Box.from_corners(*pixels.min(axis=0), *pixels.max(axis=0) + 1)
-        return box, self._camera.back_project(pixels, hits.reach[seen]).mean(axis=0)
+        pixels = np.column_stack([u, v])
+        box = Box.from_corners(*pixels[boxed].min(axis=0), *pixels[boxed].max(axis=0) + 1)
+        return box, self._camera.back_project(pixels[seen], hits.reach[seen]).mean(axis=0)
 
     @cached_property
     def _vertices(self) -> Array:
