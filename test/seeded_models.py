@@ -30,14 +30,16 @@ def random_step(network, streams=None, seed=0):
 
     def filled(name, blank):
         noise = torch.rand(blank.shape, generator=generator)
-        if name.endswith(("pixels", "crop")):
+        if name.endswith(("pixels", "crop", "second")):
             return (255 * noise).byte()
         if name.endswith("depth"):
             return torch.where(noise < 0.1, 0, 0.5 + noise)
         if name.endswith(("tokens", "memory_templates", "memory_pointers")):
             return noise - 0.5
+        if name.endswith("glimpses"):
+            return noise
         if name.endswith("ages"):
             return torch.arange(blank.shape[1]).expand_as(blank).clone()
-        return ~blank if name == "is_first" else blank
+        return ~blank if name.endswith(("is_first", "is_predicted")) else blank
 
     return refilled(step, (filled(*each) for each in named_tensors(step).items()))

@@ -28,7 +28,7 @@ def command(
     data: _Folders,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder.")],
     machine: MachineSettings,
-    recording: Annotated[RecordingSettings, Without("modality", "truth", "second_video")],
+    recording: Annotated[RecordingSettings, Without("truth", "second_video")],
     validation: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Others, to choose the best epoch on.")
     ] = None,
@@ -39,7 +39,8 @@ def command(
     variant: Annotated[str, typer.Option(help="Changes to the model: temporal_tokens=0.")] = "",
 ) -> None:
     """Train a model on labelled recordings. Run it again to resume; it runs under torchrun too."""
-    recipe, spec = read_recipe(name, ",".join(changes or []), variant)
+    named = [f"modality={recording.modality}"] if recording.wanted else []
+    recipe, spec = read_recipe(name, ",".join([*(changes or []), *named]), variant)
     if recipe.from_scratch and weights:
         raise InputError(
             "the recipe starts from scratch: drop --weights, or set from_scratch=false"

@@ -52,9 +52,14 @@ def joined(device: torch.device) -> Iterator[None]:
     distributed.init_process_group(backend, timeout=timedelta(days=7))
     try:
         yield
-        distributed.barrier()
+        wait_for_ranks()
     finally:
         distributed.destroy_process_group()
+
+
+def wait_for_ranks() -> None:
+    if rank_count() > 1:
+        distributed.barrier()
 
 
 def mean_over_ranks(values: Tensor) -> Tensor:

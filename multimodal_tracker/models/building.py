@@ -11,7 +11,7 @@ from multimodal_tracker.models.bases.stark import Stark
 from multimodal_tracker.models.checkpoints import fill, read_tensors, renamed
 from multimodal_tracker.models.network import Network
 from multimodal_tracker.models.spec import Base, ModelSpec, Prompts
-from multimodal_tracker.models.weights import Weights
+from multimodal_tracker.models.weights import SHIPPED, Weights
 
 NETWORKS: dict[Base, type[Network]] = {
     Base.SAM2: Sam2,
@@ -26,7 +26,7 @@ def build_network(
 ) -> Network:
     """The network, in evaluation mode. What the weights do not hold is drawn from the seed.
 
-    New prompts add nothing if `silent`, and are random otherwise.
+    Unless `silent` is false, new prompts are the shipped ones or else add nothing.
     """
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -37,6 +37,8 @@ def build_network(
         tensors = read_tensors(weights.path)
         if weights.spec is None:
             tensors = renamed(tensors, network.renames)
+            if silent and network.shipped:
+                tensors |= read_tensors(SHIPPED / network.shipped)
         fill(network, tensors, weights.path, spared="prompts.")
     # 3DPT freezes its base, and so do our prompts on SAM 2.1. PromptTrack tunes OSTrack.
     network.requires_grad_(spec.base != Base.SAM2 and spec.prompts != Prompts.THREE_DPT)

@@ -22,12 +22,14 @@ class Network(nn.Module):
             None drops a tensor that tracking does not use.
         estimate: The flat named tuple that `forward` returns.
         carried: Its fields that only later steps read, which can stay on the device.
+        shipped: The file in the package that holds its trained prompts, if there is one.
         prompts: Every module that is not the base's.
     """
 
     renames: ClassVar[Mapping[str, str | None]]
     estimate: ClassVar[type[Any]]
     carried: ClassVar[tuple[str, ...]]
+    shipped: ClassVar[str] = ""
 
     mean: Tensor
     deviation: Tensor
@@ -48,6 +50,10 @@ class Network(nn.Module):
     def normalised(self, pixels: Tensor) -> Tensor:
         """(B, S, S, 3) RGB bytes as ImageNet-normalised (B, 3, S, S)."""
         return ((pixels.to(self.mean.dtype) - self.mean) / self.deviation).permute(0, 3, 1, 2)
+
+    def halved(self) -> Network:
+        """Itself, in half precision."""
+        return self.half()
 
     def read_by_host(self, estimate: Any) -> dict[str, Tensor]:
         tensors = named_tensors(estimate)

@@ -44,10 +44,18 @@ SOURCES = {
 }
 
 FAST = ModelSpec(
-    "fast", Base.SAM2, search_size=224, search_factor=3.5, templates=4, recent_templates=1
+    "fast",
+    Base.SAM2,
+    search_size=224,
+    search_factor=3.5,
+    templates=4,
+    recent_templates=1,
+    head=True,
+    thermal_prompts=True,
+    depth_prompts=True,
 )
-ACCURATE = ModelSpec(
-    "accurate", Base.SAM2, search_size=448, search_factor=5.0, templates=6, recent_templates=2
+ACCURATE = replace(
+    FAST, name="accurate", search_size=448, search_factor=5.0, templates=6, recent_templates=2
 )
 OSTRACK = ModelSpec("ostrack")
 MIXFORMER = ModelSpec(

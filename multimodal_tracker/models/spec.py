@@ -48,6 +48,9 @@ class ModelSpec(Settings):
     template_factor: float = setting(2.0, "Its side in the image, in target sizes.", (1, 10))
     templates: int = setting(1, "Templates that a step sees.", (1, 16))
     recent_templates: int = setting(0, "SAM 2.1: how many of them are the newest.", (0, 6))
+    head: bool = setting(False, "SAM 2.1: take the box from the trained head, not from the mask.")
+    thermal_prompts: bool = setting(False, "SAM 2.1: show the head thermal or events.")
+    depth_prompts: bool = setting(False, "SAM 2.1: show the head the point cloud.")
     update_interval: int = setting(
         0, "MixFormer, STARK: frames between new online templates. 0: never.", (0, 10**6)
     )
@@ -85,8 +88,9 @@ class ModelSpec(Settings):
             and self.templates != 2,
             "update_interval is for mixformer and stark": (is_sam2 or is_ostrack)
             and self.update_interval,
-            "PromptTrack's prompts fit ostrack and sam2": self.pairs_streams
-            and not (is_sam2 or is_ostrack),
+            "PromptTrack's prompts fit ostrack": self.pairs_streams and not is_ostrack,
+            "sam2's prompts are thermal_prompts and depth_prompts": is_sam2 and self.uses_points,
+            "head is for sam2": self.head and not is_sam2,
             "elimination needs ostrack on one stream with one template": self.elimination
             and (not is_ostrack or self.pairs_streams or self.templates > 1),
         }
@@ -102,6 +106,14 @@ class ModelSpec(Settings):
     @property
     def uses_points(self) -> bool:
         return self.prompts == Prompts.THREE_DPT
+
+    def prompts_for(self, modality: Modality) -> Prompts:
+        """Whose prompts are at work when that stream is beside RGB."""
+        if not self.head or modality == Modality.RGB:
+            return self.prompts
+        if modality == Modality.DEPTH:
+            return Prompts.THREE_DPT if self.depth_prompts else Prompts.NONE
+        return Prompts.PROMPTTRACK if self.thermal_prompts else Prompts.NONE
 
     @property
     def renews_templates(self) -> bool:

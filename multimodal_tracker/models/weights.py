@@ -18,6 +18,7 @@ from multimodal_tracker.models.registry import SOURCES, Download
 from multimodal_tracker.models.spec import ModelSpec
 
 FILENAME = "model.safetensors"
+SHIPPED = Path(__file__).with_name("shipped")
 _KEY, _VERSION = "multimodal_tracker", 1
 
 
@@ -57,10 +58,12 @@ def published_weights(spec: ModelSpec) -> Weights:
     return Weights(path, sha256)
 
 
-def save_weights(network: Network, path: Path) -> None:
-    """Write the whole network, base and prompts, with its description."""
+def save_weights(network: Network, path: Path, *, to_ship: bool = False) -> None:
+    """Write the whole network with its description, or else its prompts in half precision."""
     description = json.dumps({"version": _VERSION, "model": network.spec.as_texts()})
     tensors = {name: each.cpu().contiguous() for name, each in network.state_dict().items()}
+    if to_ship:
+        tensors = {name: x.half() for name, x in tensors.items() if name.startswith("prompts.")}
     with written_atomically(path) as scratch:
         # `save_file` would leave it readable by its owner alone, and not by the robot's user.
         scratch.write_bytes(save(tensors, {_KEY: description}))

@@ -20,7 +20,7 @@ class CudaGraphRuntime:
     def __init__(self, network: Network, example: Any, device: torch.device) -> None:
         self.device = device
         # The graph reads the weights by address, so they must outlive it.
-        self._network = network.to(device, torch.float16)
+        self._network = network.halved().to(device)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         inputs = mapped(lambda tensor: tensor.to(device), example)
         self._inputs = list(named_tensors(inputs).values())

@@ -46,7 +46,7 @@ class Engine:
 def streams_per_step(spec: ModelSpec, settings: TrackerSettings) -> int:
     """A GPU reads a second stream nearly for free. A CPU is asked only when it is needed."""
     if spec.base == Base.SAM2 and settings.backend == Backend.CUDA_GRAPH:
-        return max(len(settings.streams), 1 + spec.pairs_streams)
+        return len(settings.streams)
     return 1 + spec.pairs_streams
 
 
@@ -71,16 +71,15 @@ def load_engine(settings: TrackerSettings) -> Engine:
     try:
         if settings.model == AUTO and weights.spec is None and device.type == "cuda":
             larger = choose_spec(replace(settings, model=ACCURATE.name), weights)
-            if _keeps_up(engine := _load(larger, weights, settings, device)):
+            if _keeps_up(engine := engine_for(larger, weights, settings)):
                 return engine
-        return _load(spec, weights, settings, device)
+        return engine_for(spec, weights, settings)
     except torch.cuda.OutOfMemoryError as error:
         raise ModelError(f"{device} is out of memory: free some, or set device to cpu") from error
 
 
-def _load(
-    spec: ModelSpec, weights: Weights, settings: TrackerSettings, device: torch.device
-) -> Engine:
+def engine_for(spec: ModelSpec, weights: Weights, settings: TrackerSettings) -> Engine:
+    device = choose_device(settings.device, settings.backend)
     backend = choose_backend(settings.backend, spec, device)
     settings = replace(settings, model=spec.name, device=str(device), backend=backend)
     if settings.threads:

@@ -40,7 +40,8 @@ def export(network: Network, example: Any, path: Path, *, int8: bool = False) ->
     with torch.no_grad():
         outputs = named_tensors(network(example))
     # The exporter warns of torchvision and of its own deprecations: nothing a user can act on.
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for library in ("torch.onnx", "onnxscript"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     with written_atomically(path) as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
@@ -77,7 +78,9 @@ def _large_products(model: Any) -> list[str]:
 def _quantise(model: Any, nodes: list[str], path: Path) -> None:
     from onnxruntime.quantization import quantize_dynamic
 
-    # It advises, on the root logger, of a step that the optimiser has made needless.
+    # It advises, on the root logger, of a step that the optimiser has made needless. Finding no
+    # handler there, Python would add one that repeats our every later line.
+    logging.root.addHandler(idle := logging.NullHandler())
     logging.disable(logging.WARNING)
     try:
         # Seven bits, since AVX2's 8-bit products saturate on eight.
@@ -86,3 +89,4 @@ def _quantise(model: Any, nodes: list[str], path: Path) -> None:
         )
     finally:
         logging.disable(logging.NOTSET)
+        logging.root.removeHandler(idle)

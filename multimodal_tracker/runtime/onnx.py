@@ -19,7 +19,7 @@ from multimodal_tracker.core.settings import TrackerSettings
 from multimodal_tracker.models.building import NETWORKS, build_network
 from multimodal_tracker.models.spec import ModelSpec
 from multimodal_tracker.models.trees import named_tensors
-from multimodal_tracker.models.weights import Weights
+from multimodal_tracker.models.weights import SHIPPED, Weights
 from multimodal_tracker.runtime import export as exporting
 
 _Provider = tuple[str, dict[str, Any]]
@@ -67,7 +67,8 @@ class OnnxRuntime:
 def cache_path(spec: ModelSpec, weights: Weights, int8: bool) -> Path:
     """Named by all that shapes the graph, so that a stale export is never run."""
     digest = hashlib.sha256(f"{spec.as_texts()} {weights.sha256} {int8}".encode())
-    for source in (*sorted(Path(models.__file__).parent.rglob("*.py")), Path(exporting.__file__)):
+    sources = [*Path(models.__file__).parent.rglob("*.py"), *SHIPPED.glob("*.safetensors")]
+    for source in (*sorted(sources), Path(exporting.__file__)):
         digest.update(source.read_bytes())
     return _cache() / f"{spec.base}-{digest.hexdigest()[:16]}.onnx"
 

@@ -23,6 +23,7 @@ class _View(NamedTuple):
     step: int
     template: Tensor
     pointer: Tensor
+    glimpse: Tensor
 
 
 class Appearance:
@@ -31,14 +32,14 @@ class Appearance:
     def __init__(self, spec: ModelSpec, sampling: Sampling, first: Estimate, score: float) -> None:
         self._spec = spec
         self._step = 0
-        self._first = _View(0, first.template, first.pointer)
+        self._first = _View(0, first.template, first.pointer, first.glimpse)
         self._newest: deque[_View] = deque(maxlen=MAX_POINTERS - 1)
         self._archive = TemplateMemory[_View](spec.templates - spec.recent_templates, sampling)
         self._archive.add(self._first, score)
         self._usual_score = score
 
     def remember(self, estimate: Estimate, score: float) -> None:
-        view = _View(self._step, estimate.template, estimate.pointer)
+        view = _View(self._step, estimate.template, estimate.pointer, estimate.glimpse)
         self._newest.appendleft(view)
         # A mask that takes in a neighbour scores a little lower. It must not be kept for good.
         if score >= _USUAL_SCORE_SHARE * self._usual_score:
@@ -69,6 +70,7 @@ class Appearance:
         return Memory(
             *_in_slots([v.template for v in (first, *later)], [0, *ages], self._spec.templates),
             *_in_slots([v.pointer for v in pointed], list(map(self._age, pointed)), MAX_POINTERS),
+            torch.stack([first.glimpse, (newest or pointed)[0].glimpse], dim=1),
         )
 
     def _age(self, view: _View) -> int:

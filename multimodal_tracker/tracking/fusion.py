@@ -7,7 +7,9 @@ in doubt, and now and then to keep its memory fresh, so it costs little while th
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator
+from functools import cache
 
+from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Box, size_of
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.cloud import valid_depth
@@ -126,16 +128,19 @@ class Streams:
         self, frame: Frame, search: Search, among: Container[Modality] = tuple(Modality)
     ) -> Iterator[View]:
         """Each stream that shows something in the region; the leader first."""
-        images, focus = frame.images, search.region.relative(search.expected)
-        for stream in self._order:
-            if stream not in images or stream not in among:
-                continue
-            image, region = images[stream], search.region
+
+        @cache
+        def patch(stream: Modality) -> Array | None:
+            image, region = frame.images.get(stream), search.region
+            if image is None:
+                return None
             if stream == Modality.THERMAL:
                 image = self._parallax.aligned(image, region)
                 region = Box(0, 0, *size_of(image))
-            if (patch := patch_of(image, stream, region, focus)) is not None:
-                yield View(stream, patch)
+            return patch_of(image, stream, region, search.region.relative(search.expected))
+
+        second = self._engine.settings.modality
+        yield from filter(None, (View.of(x, second, patch) for x in self._order if x in among))
 
     def _known(
         self,

@@ -10,12 +10,13 @@ from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.marking import Mark
 from multimodal_tracker.core.track import Status, Track
-from multimodal_tracker.models.bases.sam2.network import MASK_STRIDE
+from multimodal_tracker.models.bases.sam2.extents import MASK_STRIDE
 from multimodal_tracker.runtime.engine import Engine
 from multimodal_tracker.tracking.crops import cloud_of
 from multimodal_tracker.tracking.depth_gate import DepthGate
+from multimodal_tracker.tracking.egomotion import EgoMotion
 from multimodal_tracker.tracking.fusion import Streams
-from multimodal_tracker.tracking.motion import BoxMotion, Measurement, search_region
+from multimodal_tracker.tracking.motion import BoxMotion, Measurement, between, search_region
 from multimodal_tracker.tracking.recovery import Recovery
 from multimodal_tracker.tracking.sighting import Search, Sighting
 
@@ -23,6 +24,9 @@ from multimodal_tracker.tracking.sighting import Search, Sighting
 _KEEP_SCORE = 0.2
 _REVIVE_SCORE = 0.6
 _EXPECTED_SHARE = 0.6
+# Where the head's box and the mask's agree this well, their errors are averaged out.
+_AGREEING_IOU = 0.7
+_LEAST_CERTAINTY = 0.5
 # How fast the target may stray from its prediction. What is farther has to prove who it is.
 _SIZES_A_SECOND = 3.0
 _MOST_REACH = 2.5
@@ -39,8 +43,8 @@ class MaskPursuit:
     def __init__(self, engine: Engine, frame: Frame, mark: Mark) -> None:
         self._spec, self._max_coast = engine.spec, engine.settings.max_coast
         self._streams = Streams(engine)
-        self._size = frame.size
-        self._unseen_for, self._is_lost = 0.0, False
+        self._size, self._camera = frame.size, EgoMotion(frame)
+        self._unseen_for, self._is_unseen, self._is_lost = 0.0, False, False
 
         box = mark if isinstance(mark, Box) else self._streams.pick(frame, mark)
         if box is None:
@@ -58,20 +62,34 @@ class MaskPursuit:
         self._unseen_for += dt
         self._gate.advance(dt)
         elapsed = min(self._unseen_for, _TRAIL_SECONDS)
+        jolt = self._camera.jolt(frame, self._motion.predict(0), self._gate.distance, dt)
+        if self._is_unseen and not self._is_lost:
+            self._motion.shift(jolt)
         if hint is not None:
             self._motion.steer(hint, elapsed)
         search = self._search(frame, self._motion.predict(elapsed), widening)
 
         def is_pure(sighting: Sighting) -> bool:
-            return self._motion.is_pure(_measured(sighting), elapsed)
+            return self._motion.is_pure(_measured(sighting, sighting.box), elapsed)
 
         sightings = self._streams.look(frame, search, is_pure) if is_on_trail else []
-        if sightings and self._believes(best := sightings[0], search.expected):
-            if is_pure(best):
-                self._streams.learn(frame, search, sightings)
-                self._recovery.learn(frame, best)
-            box = self._motion.correct(_measured(best), elapsed).clipped(self._size)
-            return self._seen(frame, best, best.box if box.is_empty else box)
+        if sightings:
+            best = sightings[0]
+            seen = self._measurement(best, search.expected, elapsed)
+            if self._believes(seen, search.expected):
+                if is_pure(best):
+                    self._streams.learn(frame, search, sightings)
+                    self._recovery.learn(frame, best)
+                box = self._motion.correct(seen, elapsed)
+                if seen.box != best.box:
+                    box = seen.box
+                elif _agrees(best, box):
+                    box = between(box, best.whole, 0.5)
+                box = box.clipped(self._size)
+                return self._seen(frame, best, best.box if box.is_empty else box)
+        if not self._is_unseen:  # Only now is it known that this frame's jolt was missed.
+            self._motion.shift(jolt)
+            search, self._is_unseen = search._replace(expected=self._motion.predict(elapsed)), True
         self._is_lost |= self._unseen_for > self._max_coast
         if self._is_lost and (found := self._recovery.find(frame, self._motion.predict(0))):
             return self._begin(frame, found, found.box)
@@ -79,44 +97,53 @@ class MaskPursuit:
 
     def rescale(self, old: Size, new: Size) -> None:
         self._motion.rescale(old, new)
-        self._size = new
+        self._size, self._camera = new, EgoMotion(Frame())
 
     def cut(self) -> None:
         """Nothing can be predicted across it: a target that is not where it was is lost."""
         self._motion.halt()
+        self._camera = EgoMotion(Frame())
         self._is_lost = True
 
     def _search(self, frame: Frame, expected: Box, widening: float) -> Search:
         region = search_region(expected, self._spec.search_factor * widening, self._size)
-        search = Search(region, expected, self._gate.bias(frame.depth, region))
-        if not self._spec.uses_points:
-            return search
-        cloud = cloud_of(frame, region, self._spec.search_size, self._gate.distance)
-        return search._replace(cloud=cloud)
+        cloud = cloud_of(frame, region, self._spec.search_size // MASK_STRIDE, self._gate.distance)
+        bias = self._gate.bias(frame.depth, region)
+        return Search(region, expected, bias, cloud, is_predicted=True)
 
-    def _believes(self, sighting: Sighting, expected: Box) -> bool:
+    def _measurement(self, sighting: Sighting, expected: Box, elapsed: float) -> Measurement:
+        """The mask's, unless that is swollen or partly hidden and the head has a likelier box."""
+        of_mask, whole = _measured(sighting, sighting.box), sighting.whole
+        if self._motion.is_clear(of_mask, elapsed) or whole.iou(sighting.box) > _AGREEING_IOU:
+            return of_mask
+        of_head = _measured(sighting, whole)
+        is_likelier = whole.iou(expected) > sighting.box.iou(expected) and of_head.area > 0
+        return of_head if is_likelier and sighting.certainty > _LEAST_CERTAINTY else of_mask
+
+    def _believes(self, seen: Measurement, expected: Box) -> bool:
         reach = math.sqrt(expected.area) * min(1 + _SIZES_A_SECOND * self._unseen_for, _MOST_REACH)
-        if math.dist(sighting.box.center, expected.center) > reach:
+        if math.dist(seen.box.center, expected.center) > reach:
             return False
-        shared = sighting.box.intersection(expected).area / min(sighting.box.area, expected.area)
+        shared = seen.box.intersection(expected).area / min(seen.box.area, expected.area)
         is_expected = not self._is_lost and shared > _EXPECTED_SHARE
         if is_expected:
-            return sighting.score >= _KEEP_SCORE
-        return sighting.score >= _REVIVE_SCORE and sighting.box.area < _MOST_GROWTH * expected.area
+            return seen.score >= _KEEP_SCORE
+        return seen.score >= _REVIVE_SCORE and seen.box.area < _MOST_GROWTH * expected.area
 
     def _begin(self, frame: Frame, sighting: Sighting, box: Box) -> Track:
         """Take up the target with no knowledge of how it moves."""
-        self._motion = BoxMotion(box, sighting.area)
+        self._motion = BoxMotion(box, sighting.area_in(sighting.box))
         self._gate = DepthGate(self._spec.search_size // MASK_STRIDE)
         return self._seen(frame, sighting, box)
 
     def _seen(self, frame: Frame, sighting: Sighting, box: Box) -> Track:
-        self._unseen_for, self._is_lost = 0.0, False
+        self._unseen_for, self._is_unseen, self._is_lost = 0.0, False, False
+        self._camera.settle()
         self._gate.correct(frame.depth, sighting.region, sighting.crop_mask)
         gating = () if frame.depth is None else (Modality.DEPTH,)
         return Track(
             Status.TRACKING,
-            sighting.score,
+            sighting.certainty,
             box,
             sighting.mask(self._size),
             search_region=sighting.region,
@@ -135,5 +162,11 @@ class MaskPursuit:
         )
 
 
-def _measured(sighting: Sighting) -> Measurement:
-    return Measurement(sighting.box, sighting.area, sighting.score)
+def _measured(sighting: Sighting, box: Box) -> Measurement:
+    return Measurement(box, sighting.area_in(box), sighting.score)
+
+
+def _agrees(sighting: Sighting, smoothed: Box) -> bool:
+    """Whether the head was asked, and its box is near both the mask's and the smoothed one."""
+    overlaps = (sighting.whole.iou(each) for each in (sighting.box, smoothed))
+    return sighting.whole != sighting.box and min(overlaps) > _AGREEING_IOU

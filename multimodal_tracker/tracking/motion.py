@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.frame import NOMINAL_PERIOD
 
@@ -73,6 +74,10 @@ class BoxMotion:
         self._velocity += _CLEAR_GAIN * offset / seconds
         self._box = self._box.shifted(*((1 - _CLEAR_GAIN) * offset).tolist())
 
+    def shift(self, pixels: Array) -> None:
+        """Move with the whole scene. That is no part of the velocity."""
+        self._box = self._box.shifted(*pixels.tolist())
+
     def halt(self) -> None:
         self._velocity = np.zeros(2)
 
@@ -82,13 +87,18 @@ class BoxMotion:
         inside = moved.intersection(seen.box).area / seen.box.area
         return inside >= _LEAST_INSIDE and seen.area < _MOST_SWELLING * usual_area
 
+    def is_clear(self, seen: Measurement, seconds: float) -> bool:
+        """Whether a mask scores high or has its usual area, so that it needs no second opinion."""
+        swelling = seen.area / self._moved_to(seen.box, seconds)[1]
+        return seen.score >= _CLEAR_SCORE or 1 / _MOST_SWELLING < swelling < _MOST_SWELLING
+
     def correct(self, seen: Measurement, seconds: float) -> Box:
         """Take in a measurement, and give the best box for its frame."""
         moved, self._mask_area = self._moved_to(seen.box, seconds)
         swelling = seen.area / self._mask_area
         is_usual = 1 / _MOST_SWELLING < swelling < _MOST_SWELLING
         if swelling >= _MOST_SWELLING:  # It may be leaving with the neighbour.
-            moved = _between(self.predict(seconds), moved, _SWOLLEN_PULL)
+            moved = between(self.predict(seconds), moved, _SWOLLEN_PULL)
         fit = moved.iou(seen.box)
         is_clear = is_usual and seen.score >= _CLEAR_SCORE
         if is_clear and fit < _OUTDATED_FIT:  # The target has turned or bent.
@@ -96,7 +106,7 @@ class BoxMotion:
         else:
             weight = fit * (1 if is_usual else _DOUBTED_SHARE)
             shape_gain = weight * _SHAPE_GAIN
-        smoothed = _between(moved, seen.box, shape_gain)
+        smoothed = between(moved, seen.box, shape_gain)
 
         limit = _LONGEST_SURPRISE * np.array([smoothed.w, smoothed.h])
         surprise = np.subtract(smoothed.center, self.predict(seconds).center).clip(-limit, limit)
@@ -108,7 +118,7 @@ class BoxMotion:
             swelling**_CLEAR_GAIN if is_clear else _limited(swelling, _AREA_RATE * seconds)
         )
         share = 1.0 if is_usual else min(fit / _FULL_FIT, 1) ** 2
-        return _between(smoothed, seen.box, share)
+        return between(smoothed, seen.box, share)
 
     def rescale(self, old: Size, new: Size) -> None:
         """Follow a change of the camera's resolution."""
@@ -141,7 +151,7 @@ def _limited(ratio: float, e_foldings: float) -> float:
     return min(max(ratio, math.exp(-e_foldings)), math.exp(e_foldings))
 
 
-def _between(start: Box, end: Box, share: float) -> Box:
+def between(start: Box, end: Box, share: float) -> Box:
     return Box(*(a + share * (b - a) for a, b in zip(start, end, strict=True)))
 
 

@@ -27,6 +27,8 @@ _LOOK_ALIKE_CHECKS = 3
 # Beside the target's own place, one with fewer of its colours than this holds no twin.
 _LEAST_TWIN_SHARE = 0.5
 _HOME_EVERY = 4
+# What the image's edge cuts is a poor start. It is passed over this often, to let it come in.
+_ENTERING_SIGHTINGS, _EDGE_PIXELS = 2, 2
 
 _LEAST_HINT = 0.3
 _LEAST_SCORE = 0.6
@@ -85,7 +87,7 @@ class Recovery:
             if sighting.stream == Modality.RGB and frame.rgb is not None:
                 self._palette.learn(frame.rgb, sighting)
         self._seen += 1
-        self._turn = 0
+        self._turn = self._entering = 0
         self._suspects: list[Box] | None = None
 
     def find(self, frame: Frame, home: Box) -> Sighting | None:
@@ -101,8 +103,13 @@ class Recovery:
         self._turn += 1
         if self._has_look_alike or self._turn % _HOME_EVERY == 0:
             # Without colour one warm body is much like the next: only its place can vouch for it.
-            return self._recognised(frame, home, Modality)
-        return self._recognised(frame, self._places.next(frame, home))
+            found = self._recognised(frame, home, Modality)
+        else:
+            found = self._recognised(frame, self._places.next(frame, home))
+        if found and (_cuts(found.box, frame.size) > _cuts(self._past_box, self._past.size)).any():
+            self._entering += 1
+            return found if self._entering > _ENTERING_SIGHTINGS else None
+        return found
 
     def _places_of_twins(self) -> list[Box]:
         """Where the earlier frame has the target's colours, apart from the target."""
@@ -143,3 +150,8 @@ class Recovery:
 
     def _around(self, box: Box, frame: Frame) -> Search:
         return Search(search_region(box, self._factor, frame.size), box)
+
+
+def _cuts(box: Box, size: Size) -> Array:
+    """Which of the image's four edges the box touches."""
+    return np.array([box.x, box.y, *np.subtract(size, box.corners[2:])]) < _EDGE_PIXELS

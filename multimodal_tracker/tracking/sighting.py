@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from multimodal_tracker.core.arrays import Array, Mask
 from multimodal_tracker.core.box import Box, Size, size_of
@@ -17,14 +17,9 @@ from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.marking import Pixel
 from multimodal_tracker.core.warping import warped
 from multimodal_tracker.models.bases.sam2.decoder import Label
+from multimodal_tracker.models.bases.sam2.extents import MASK_STRIDE
 from multimodal_tracker.models.bases.sam2.memory import Memory
-from multimodal_tracker.models.bases.sam2.network import (
-    MASK_STRIDE,
-    Estimate,
-    Guidance,
-    Sam2,
-    Step,
-)
+from multimodal_tracker.models.bases.sam2.network import Estimate, Guidance, Sam2, Step
 from multimodal_tracker.models.prompts.clouds import Cloud
 from multimodal_tracker.models.trees import concatenated, mapped
 from multimodal_tracker.runtime.cropping import resized
@@ -46,6 +41,7 @@ class Search(NamedTuple):
     expected: Box
     bias: Array | None = None  # (S / 4, S / 4) over the region, added to the mask's logits
     cloud: Cloud | None = None
+    is_predicted: bool = False  # `expected` follows on from the last frame, and is no mere guess.
 
 
 class View(NamedTuple):
@@ -54,23 +50,39 @@ class View(NamedTuple):
     stream: Modality
     patch: Array
     memory: Memory | None = None
+    second: Array | None = None  # Beside RGB: the same patch in thermal or events
+
+    @classmethod
+    def of(
+        cls, stream: Modality, second: Modality, patch: Callable[[Modality], Array | None]
+    ) -> View | None:
+        """`patch` gives a stream's patch, or None where it is missing or blank."""
+        if (own := patch(stream)) is None:
+            return None
+        is_prompted = stream == Modality.RGB and second in (Modality.THERMAL, Modality.EVENT)
+        return cls(stream, own, second=patch(second) if is_prompted else None)
 
 
-@dataclass(frozen=True, eq=False)
-class Sighting:
-    """What one stream shows of the target. Without a mask, `box` is empty and `score` is 0."""
+class Sighting(NamedTuple):
+    """What one stream shows of the target. Without a mask, `box` is empty and `score` is 0.
+
+    `box` and `score` are the mask's. `whole` and `certainty` are the head's, where it was asked.
+    """
 
     stream: Modality
     region: Box
     box: Box
     score: float
+    whole: Box
+    certainty: float
     crop_mask: Array  # (S, S) of 0 and 255, over the region
     estimate: Estimate
 
-    @property
-    def area(self) -> float:
-        """The mask's area in the image's pixels."""
-        return self.region.area * np.count_nonzero(self.crop_mask) / self.crop_mask.size
+    def area_in(self, box: Box) -> float:
+        """How many of the image's pixels the mask has within a box."""
+        size = size_of(self.crop_mask)
+        inside = self.crop_mask[Box(0, 0, *size).absolute(self.region.relative(box)).slices(size)]
+        return self.region.area * np.count_nonzero(inside) / self.crop_mask.size
 
     def part(self, window: Box, size: Size) -> Array:
         """The mask within any box of the image, from 0 to 255 at that size."""
@@ -92,6 +104,7 @@ def following(search: Search, blank: Guidance) -> Guidance:
         expected=torch.tensor([search.region.relative(search.expected).corners]),
         tastes=torch.tensor([_FOLLOWING_TASTES]),
         bias=blank.bias if search.bias is None else torch.from_numpy(search.bias)[None],
+        is_predicted=torch.tensor([search.is_predicted]),
     )
 
 
@@ -102,6 +115,7 @@ def outlining(search: Search, blank: Guidance) -> Guidance:
         points=torch.cat([guidance.expected.view(1, 2, 2), torch.zeros(1, 1, 2)], dim=1),
         labels=torch.tensor([[Label.TOP_LEFT, Label.BOTTOM_RIGHT, Label.PADDING]]),
         tastes=torch.tensor([_BOX_TASTES]),
+        is_predicted=blank.is_predicted,
     )
 
 
@@ -119,7 +133,7 @@ class Spotter:
 
     def __init__(self, engine: Engine) -> None:
         self._runtime, self._streams = engine.runtime, engine.streams
-        self._side = engine.spec.search_size
+        self._side, self._has_head = engine.spec.search_size, engine.spec.head
         blank = Sam2.blank_step(engine.spec, 1)
         device = self._runtime.device
         self._blank = blank._replace(
@@ -127,6 +141,7 @@ class Spotter:
             memory=blank.memory._replace(
                 templates=blank.memory.templates.to(device),
                 pointers=blank.memory.pointers.to(device),
+                glimpses=blank.memory.glimpses.to(device),
             ),
         )
 
@@ -145,11 +160,15 @@ class Spotter:
         def step_of(view: View) -> Step:
             crop = resized(view.patch, self._side, self._runtime.device)
             memory, cloud = view.memory or self._blank.memory, search.cloud or self._blank.cloud
-            return Step(crop, guidance, memory, cloud)
+            second = self._blank.second
+            if view.second is not None:
+                second = _small_and_grey(view.second, self._side // MASK_STRIDE)
+            return Step(crop, guidance, memory, second, cloud)
 
+        is_judged = self._has_head and bool(guidance.is_predicted)
         if self._streams == 1:
             for view in views:
-                yield _sighted(view.stream, search, self._runtime.run(step_of(view)))
+                yield _sighted(view.stream, search, self._runtime.run(step_of(view)), is_judged)
             return
         slots = {int(view.stream != Modality.RGB): view for view in views}
         if not slots:
@@ -157,10 +176,18 @@ class Spotter:
         steps = [step_of(slots[slot]) if slot in slots else self._blank for slot in range(2)]
         both = self._runtime.run(concatenated(steps))
         for slot, view in slots.items():
-            yield _sighted(view.stream, search, mapped(itemgetter(np.s_[slot : slot + 1]), both))
+            own = mapped(itemgetter(np.s_[slot : slot + 1]), both)
+            yield _sighted(view.stream, search, own, is_judged)
 
 
-def _sighted(stream: Modality, search: Search, estimate: Estimate) -> Sighting:
+def _small_and_grey(patch: Array, side: int) -> Tensor:
+    small = cv2.resize(cv2.resize(patch, (2 * side, 2 * side)), (side, side))
+    return torch.from_numpy(small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2GRAY))[
+        None
+    ]
+
+
+def _sighted(stream: Modality, search: Search, estimate: Estimate, is_judged: bool) -> Sighting:
     logits = estimate.mask[0].numpy()
     crop_mask = _crop_mask(logits)
     box = search.region.absolute(Box(*(x / len(crop_mask) for x in cv2.boundingRect(crop_mask))))
@@ -169,7 +196,11 @@ def _sighted(stream: Modality, search: Search, estimate: Estimate) -> Sighting:
         # The network's score is for its own mask, of which the bias may have left a sliver.
         kept = (logits > 0).sum() / (logits > search.bias).sum()
         score *= min(float(kept) / _LEAST_KEPT, 1)
-    return Sighting(stream, search.region, box, score, crop_mask, estimate)
+    whole, certainty = box, score
+    if is_judged and score:
+        whole = search.region.absolute(Box.from_corners(*estimate.corners[0].tolist()))
+        certainty = 0.0 if whole.is_empty else float(estimate.certainty)
+    return Sighting(stream, search.region, box, score, whole, certainty, crop_mask, estimate)
 
 
 def _crop_mask(logits: Array) -> Array:

@@ -54,10 +54,12 @@ class Tracker:
     def description(self) -> str:
         """One line on what runs where."""
         settings, spec = self.settings, self._engine.spec
-        prompts = "no" if spec.prompts == Prompts.NONE else spec.prompts
+        prompts = spec.prompts_for(settings.modality)
+        added = "no prompts" if prompts == Prompts.NONE else f"{prompts} prompts"
+        added = f"trained head, {added}" if spec.head else added
         streams = " and ".join(settings.streams)
         return (
-            f"{spec.name} ({SOURCES[spec.base].title} at {spec.search_size} px, {prompts} prompts) "
+            f"{spec.name} ({SOURCES[spec.base].title} at {spec.search_size} px, {added}) "
             f"on {settings.device} with the {settings.backend} backend, tracking in {streams}"
         )
 

@@ -12,13 +12,12 @@ from torch.utils.data import DataLoader, Dataset
 from multimodal_tracker.core.errors import InputError, TrackerError
 from multimodal_tracker.evaluation.ranks import rank, rank_count
 from multimodal_tracker.models.trees import concatenated
-from multimodal_tracker.training.clips import Clips
 from multimodal_tracker.training.task import Task
 
 
 class _Batches(Dataset[Any]):
-    def __init__(self, task: Task, clips: Clips) -> None:
-        self._task, self._clips = task, clips
+    def __init__(self, task: Task) -> None:
+        self._task = task
 
     def __getitem__(self, step: int) -> Any:
         """This process's share of a step."""
@@ -27,20 +26,17 @@ class _Batches(Dataset[Any]):
         generators = (np.random.default_rng([recipe.seed, step, index]) for index in indices)
         try:
             return concatenated(
-                [
-                    self._task.sample(self._clips, rng, recipe.searches_at(step))
-                    for rng in generators
-                ]
+                [self._task.sample(rng, recipe.searches_at(step)) for rng in generators]
             )
         except TrackerError as error:
             return error  # Raised in a worker, it would reach the user as a traceback.
 
 
-def batches(task: Task, clips: Clips, steps: range, workers: int) -> Iterator[Any]:
+def batches(task: Task, steps: range, workers: int) -> Iterator[Any]:
     if task.recipe.batch % rank_count():
         raise InputError(f"a batch of {task.recipe.batch} cannot be shared by {rank_count()} ranks")
     loader = DataLoader(
-        _Batches(task, clips),
+        _Batches(task),
         batch_size=None,
         sampler=steps,
         num_workers=workers,

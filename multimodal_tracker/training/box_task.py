@@ -10,12 +10,15 @@ from torch import Tensor
 
 from multimodal_tracker.core.box import Box
 from multimodal_tracker.models.bases.boxes import BoxEstimate, BoxStep, Crops
+from multimodal_tracker.models.network import Network
 from multimodal_tracker.models.prompts.clouds import mirrored
 from multimodal_tracker.models.trees import concatenated
 from multimodal_tracker.tracking.crops import crops_of, square_region
+from multimodal_tracker.training import validation
 from multimodal_tracker.training.clips import Clips, Jitter, Labelled, mirrored_corners
 from multimodal_tracker.training.losses import box_losses, focal_loss
-from multimodal_tracker.training.task import Task
+from multimodal_tracker.training.recipe import Recipe
+from multimodal_tracker.training.task import Sources, Task
 
 
 class Search(NamedTuple):
@@ -32,11 +35,19 @@ class BoxSample(NamedTuple):
 class BoxTask(Task):
     """Templates, then one or two search frames. The temporal tokens pass from one to the next."""
 
-    def sample(self, clips: Clips, rng: np.random.Generator, searches: int) -> BoxSample:
+    def __init__(self, network: Network, recipe: Recipe, sources: Sources) -> None:
+        super().__init__(network, recipe)
+        self._clips = Clips(sources.training, recipe.interval, sources.machine.preload)
+        self._held_out = sources.validation
+
+    def validate(self, device: torch.device) -> float:
+        return validation.success(self.network, self._held_out, self.recipe.stream, device)
+
+    def sample(self, rng: np.random.Generator, searches: int) -> BoxSample:
         spec, jitter = self.network.spec, Jitter(rng, self.recipe)
         # A model that never renews its templates sees the first in every slot.
         count = spec.templates if spec.renews_templates else 1
-        clip = clips.draw(rng, count + searches)
+        clip = self._clips.draw(rng, count + searches)
         templates = [
             self._crops(each, square_region(each.box, spec.template_factor), False, jitter)
             for each in clip[:count]
@@ -81,7 +92,7 @@ class BoxTask(Task):
         spec = self.network.spec
         side = spec.search_size if is_search else spec.template_size
         distance = jitter.distance(labelled) if spec.uses_points else None
-        crops = crops_of(labelled.frame, region, side, spec, self.recipe.modality, distance)
+        crops = crops_of(labelled.frame, region, side, spec, self.recipe.stream, distance)
         jitter.relight(crops.pixels[0, 0])
         if not jitter.mirrors:
             return crops

@@ -15,7 +15,6 @@ import torch
 from torch import Tensor
 
 from multimodal_tracker.core.box import Box
-from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.recordings.layouts import find_recordings
@@ -39,10 +38,10 @@ class Labelled(NamedTuple):
 
 
 def labelled_recordings(
-    roots: Sequence[Path], modality: Modality, settings: RecordingSettings | None = None
+    roots: Sequence[Path], modality: WantedModality, settings: RecordingSettings | None = None
 ) -> list[Recording]:
     """Every recording at or under the roots whose truth shows a target."""
-    settings = replace(settings or RecordingSettings(), modality=WantedModality(modality.value))
+    settings = replace(settings or RecordingSettings(), modality=modality)
     kept: list[Recording] = []
     for root in roots:
         found = [open_recording(path, settings) for path in find_recordings(root)]

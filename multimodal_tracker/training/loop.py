@@ -22,13 +22,13 @@ from multimodal_tracker.models.network import Network
 from multimodal_tracker.models.spec import Base, ModelSpec
 from multimodal_tracker.models.trees import mapped
 from multimodal_tracker.recordings.recording import Recording
-from multimodal_tracker.training import checkpoint, validation
+from multimodal_tracker.training import checkpoint
 from multimodal_tracker.training.batches import batches
 from multimodal_tracker.training.box_task import BoxTask
-from multimodal_tracker.training.clips import Clips
-from multimodal_tracker.training.mask_task import MaskTask
+from multimodal_tracker.training.head_task import HeadTask
 from multimodal_tracker.training.options import MachineSettings
 from multimodal_tracker.training.recipe import Recipe
+from multimodal_tracker.training.task import Sources, Task
 
 _WARM_UP_SHARE = 0.05
 
@@ -56,10 +56,9 @@ class Training:
         self._network.to(self._device)
         if recipe.tune_base:
             self._network.requires_grad_(True)
-        self._task = (MaskTask if spec.base == Base.SAM2 else BoxTask)(self._network, recipe)
         self._optimizer = _optimizer(self._network, recipe)
         self._rates = [group["lr"] for group in self._optimizer.param_groups]
-        self._clips, self._held_out = Clips(data[0], recipe.interval, machine.preload), data[1]
+        self._held_out = data[1]
 
         identity = {**spec.as_texts(), **recipe.as_texts(), "data": _fingerprint(data[0])}
         identity |= {"validation": _fingerprint(data[1]), "start": start.sha256 if start else ""}
@@ -71,6 +70,10 @@ class Training:
             self._state.restore()
         elif self.weights_path.exists():
             raise InputError(f"{self.weights_path} exists: choose another --out")
+        # Last, since running a base over the data may take an hour
+        sources = Sources(*data, start, machine, Path(machine.cache or out / "cache"))
+        task = HeadTask if spec.base == Base.SAM2 else BoxTask
+        self._task: Task = task(self._network, recipe, sources)
 
     @property
     def remaining(self) -> range:
@@ -86,7 +89,7 @@ class Training:
         state, log_folder = self._state, str(self._out / "log")
         log = SummaryWriter(log_folder, purge_step=state.step + 1, write_to_disk=rank() == 0)
         with closing(log):
-            for batch in batches(self._task, self._clips, self.remaining, self._machine.workers):
+            for batch in batches(self._task, self.remaining, self._machine.workers):
                 figures = self._learn(task, batch)
                 state.step += 1
                 ends_epoch = state.step % self._recipe.epoch_steps == 0
@@ -123,7 +126,7 @@ class Training:
             weights_file.save_weights(self._network, self.weights_path)
             logger.info(line)
             return
-        success = validation.success(self._network, self._held_out, recipe.modality, self._device)
+        success = self._task.validate(self._device)
         log.add_scalar("validation/success", success, state.step)
         logger.info("%s, validation success %.1f", line, success)
         if state.best_success is None or success > state.best_success:

@@ -47,17 +47,3 @@ def _radius(w: Tensor, h: Tensor) -> Tensor:
     """CornerNet's radius for that overlap. Of its three roots, this one is always the least."""
     reach = _LEAST_OVERLAP * (w + h)
     return (reach**2 + 4 * _LEAST_OVERLAP * (1 - _LEAST_OVERLAP) * w * h).sqrt() - reach
-
-
-def projection_loss(logits: Tensor, true_corners: Tensor) -> Tensor:
-    """(B,) for (B, S, S) masks: seen along each axis, a mask should fill its box and no more.
-
-    This is how BoxInst (Tian et al., 2021) learns masks from boxes alone.
-    """
-    side = logits.shape[-1]
-    cells = torch.arange(side, device=logits.device)
-    first, last = (side * true_corners[..., None]).chunk(2, dim=1)
-    covered = (torch.minimum(last, cells + 1) - torch.maximum(first, cells)).clamp(0, 1)
-    seen = torch.stack([logits.amax(1), logits.amax(2)], dim=1).sigmoid()
-    dice = 2 * (seen * covered).sum(2) / (seen.square() + covered.square()).sum(2).clamp(min=1e-6)
-    return (1 - dice).sum(1)

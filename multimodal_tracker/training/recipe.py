@@ -9,7 +9,8 @@ from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.core.settings import Settings, assignments, setting
 from multimodal_tracker.models.registry import model_named
-from multimodal_tracker.models.spec import ModelSpec
+from multimodal_tracker.models.spec import Base, ModelSpec
+from multimodal_tracker.recordings.settings import WantedModality
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 _VERSION = "1"
@@ -20,7 +21,9 @@ class Recipe(Settings):
     """The defaults are OSTrack's, which both papers build on."""
 
     model: str = setting("ostrack", "A name from `mmt info`.")
-    modality: Modality = setting(Modality.RGB, "The stream to train on beside RGB.")
+    modality: WantedModality = setting(
+        WantedModality.RGB, "The stream beside RGB. auto, on SAM 2.1: each recording's own."
+    )
     from_scratch: bool = setting(False, "Start from no weights at all.")
     random_prompts: bool = setting(False, "Start new prompts at random, not adding nothing.")
     tune_base: bool = setting(False, "Train the base even under prompts that would freeze it.")
@@ -40,11 +43,16 @@ class Recipe(Settings):
     l1_weight: float = setting(5.0, "The weight of the L1 loss.", (0, 100))
     mixed_precision: bool = setting(True, "Use bfloat16 on a GPU that has it.")
 
-    interval: int = setting(200, "The most frames between those of a sample.", (1, 10**6))
+    interval: int = setting(200, "The most frames in a sample; on SAM 2.1, in a step.", (1, 10**6))
     centre_jitter: float = setting(3.0, "The range of a search crop's shift, in sizes.", (0, 10))
     scale_jitter: float = setting(0.25, "The deviation of its log scale.", (0, 2))
     brightness_jitter: float = setting(0.2, "The greatest change of RGB's gain.", (0, 1))
     flip: bool = setting(True, "Mirror half of the samples.")
+
+    @property
+    def stream(self) -> Modality:
+        """The modality of a model that is trained for just one."""
+        return Modality(self.modality.value)
 
     @property
     def epoch_steps(self) -> int:
@@ -75,9 +83,13 @@ def read_recipe(name: str, changes: str = "", variant: str = "") -> tuple[Recipe
         spec = model_named(recipe.model).varied(_flat(of_model) | assignments(variant))
     except InputError as error:
         raise InputError(f"cannot use the recipe {name}: {error}") from None
-    if spec.pairs_streams and recipe.modality == Modality.RGB:
+    if spec.base == Base.SAM2:
+        return recipe, spec
+    if recipe.modality == WantedModality.AUTO:
+        raise InputError(f"{spec.name} is trained for one stream: set modality")
+    if spec.pairs_streams and recipe.stream == Modality.RGB:
         raise InputError(f"{spec.name} needs a second stream: set modality")
-    if spec.uses_points and recipe.modality != Modality.DEPTH:
+    if spec.uses_points and recipe.stream != Modality.DEPTH:
         raise InputError(f"{spec.name} learns from depth, not from {recipe.modality}")
     return recipe, spec.varied({"trained_for": recipe.modality} if spec.prompts != "none" else {})
 

@@ -7,7 +7,6 @@ from safetensors.torch import load_file
 
 from multimodal_tracker.core.choices import Sampling
 from multimodal_tracker.models.bases.sam2.decoder import Label
-from multimodal_tracker.models.bases.sam2.network import Step
 from multimodal_tracker.models.building import build_network
 from multimodal_tracker.models.registry import MODELS
 from multimodal_tracker.models.weights import published_weights
@@ -70,9 +69,9 @@ def test_a_clicked_target_is_followed_as_the_oracle_follows_it(pair):
     for index in range(4):
         crop = crop_of(index, spec)
         if appearance is None:
-            estimate = ours(Step(crop, clicked, blank.memory))
+            estimate = ours(blank._replace(crop=crop, guidance=clicked))
         else:
-            estimate = ours(Step(crop, blank.guidance, appearance.recall()))
+            estimate = ours(blank._replace(crop=crop, memory=appearance.recall()))
             appearance.advance()
         answer = oracle(session, frame=ours.normalised(crop))
         outputs = session.output_dict_per_obj[0]

@@ -11,8 +11,7 @@ from seeded_models import random_step, saved, tiny
 from multimodal_tracker import Tracker
 from multimodal_tracker.models.building import build_network
 from multimodal_tracker.models.prompts.clouds import Cloud, nearest_neighbours
-from multimodal_tracker.models.registry import FAST, MODELS
-from multimodal_tracker.models.spec import Prompts
+from multimodal_tracker.models.registry import MODELS
 from multimodal_tracker.models.trees import mapped, named_tensors
 from multimodal_tracker.runtime.cropping import resized
 from multimodal_tracker.runtime.cuda_graph import CudaGraphRuntime
@@ -23,8 +22,6 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 SPECS = {
     **MODELS,
-    "fast-thermal": replace(FAST, prompts=Prompts.PROMPTTRACK),
-    "fast-depth": replace(FAST, prompts=Prompts.THREE_DPT),
     "3dpt-stark-resnet": replace(MODELS["3dpt-stark"], in_resnet=True),
 }
 

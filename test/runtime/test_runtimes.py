@@ -13,7 +13,6 @@ from multimodal_tracker import Tracker, TrackerError
 from multimodal_tracker.core.settings import TrackerSettings
 from multimodal_tracker.models.building import build_network
 from multimodal_tracker.models.registry import ACCURATE, FAST, MODELS
-from multimodal_tracker.models.spec import Prompts
 from multimodal_tracker.models.trees import named_tensors
 from multimodal_tracker.models.weights import Weights, published_weights
 from multimodal_tracker.runtime import choosing
@@ -56,6 +55,7 @@ def assert_near(estimate, reference):
     mask, wanted = estimate.mask > 0, reference.mask > 0
     assert (mask & wanted).sum() / (mask | wanted).sum() > 0.97
     assert float(estimate.quality) == pytest.approx(float(reference.quality), abs=0.02)
+    torch.testing.assert_close(estimate.corners, reference.corners, atol=0.015, rtol=0)
     assert all(each.isfinite().all() for each in estimate)
 
 
@@ -70,7 +70,7 @@ def test_few_bits_keep_the_mask(steps, backend):
 
 def test_half_precision_keeps_the_mask(steps):
     step, reference = steps[-1]
-    assert_near(build_network(FAST, published_weights(FAST)).half()(step), reference)
+    assert_near(build_network(FAST, published_weights(FAST)).halved()(step), reference)
 
 
 @pytest.mark.parametrize(
@@ -79,10 +79,6 @@ def test_half_precision_keeps_the_mask(steps):
         pytest.param(tiny("prompttrack"), id="tiny-prompttrack"),
         pytest.param(tiny("3dpt-ostrack", elimination=True), id="tiny-3dpt"),
         *(pytest.param(spec, id=name, marks=slow) for name, spec in MODELS.items()),
-        *(
-            pytest.param(replace(FAST, prompts=prompts), id=f"fast-{prompts}", marks=slow)
-            for prompts in (Prompts.PROMPTTRACK, Prompts.THREE_DPT)
-        ),
     ],
 )
 def test_onnx_runtime_equals_eager(spec, tmp_path, monkeypatch):
@@ -100,7 +96,7 @@ def test_a_step_reads_no_value_back_and_makes_no_tensor_on_the_host(name):
     """Either would break a CUDA graph's capture; both fail on the meta device too."""
     spec = MODELS[name]
     with torch.device("meta"):
-        network = build_network(spec).half()
+        network = build_network(spec).halved()
         step = network.blank_step(spec, 1 + spec.pairs_streams)
     results = named_tensors(network(step)).values()
     assert {(each.device.type, each.dtype) for each in results} == {("meta", torch.float32)}

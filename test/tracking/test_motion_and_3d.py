@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.camera import transform_points
+from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.tracking import surface
+from multimodal_tracker.tracking.egomotion import EgoMotion
 from multimodal_tracker.tracking.motion import BoxMotion, Measurement, search_region
 from multimodal_tracker.tracking.position import PositionFilter
 
@@ -54,6 +56,42 @@ def test_a_mask_that_swallows_a_neighbour_is_doubted():
 def test_a_body_that_bends_keeps_its_measured_box():
     bent = Box(115, 15, 36, 25)
     assert walked(60).correct(Measurement(bent, 500, 0.7), 0.1) == pytest.approx(bent)
+
+
+def panned(pixels, **streams):
+    return Frame(np.roll(toy_scene.WALL, pixels, (1, 0))[20:-20, 20:-20], **streams)
+
+
+@given(st.integers(-15, 15), st.integers(-15, 15))
+def test_the_cameras_pan_is_read_from_the_picture(across, down):
+    shift = EgoMotion(panned((0, 0))).shift(panned((across, down)), Box(0, 0, 9, 9))
+    assert shift == pytest.approx((across, down), abs=1)
+
+
+def test_a_blank_or_unrelated_picture_shows_no_pan():
+    noise = np.random.default_rng(0).integers(0, 255, (140, 200, 3), np.uint8)
+    for picture in noise, 0 * noise:
+        assert not EgoMotion(panned((0, 0))).shift(Frame(picture), Box(0, 0, 9, 9)).any()
+
+
+@given(st.floats(-0.3, 0.3), st.floats(-0.5, 0.5), st.floats(1.5, 8))
+def test_poses_move_a_box_as_a_still_thing_at_its_distance_moves(turn, sideways, metres):
+    pose, camera, box = np.eye(4), toy_scene.CAMERA, Box(100, 60, 20, 20)
+    pose[:3, :3], pose[0, 3] = cv2.Rodrigues(np.array([0, turn, 0]))[0], sideways
+    first, second = (panned((0, 0), intrinsics=camera, camera_pose=x) for x in (np.eye(4), pose))
+    moved = box.center + EgoMotion(first).shift(second, box, metres)
+    ray = pose[:3, :3] @ camera.back_project(moved[None], np.ones(1))[0]
+    point = camera.back_project(np.array([box.center]), np.array([metres]))[0]
+    assert np.cross(ray, point - pose[:3, 3]) == pytest.approx(0, abs=1e-4)
+
+
+def test_a_steady_pan_is_no_jolt_but_its_end_is():
+    camera, box = EgoMotion(panned((0, 0))), Box(0, 0, 9, 9)
+    for step in range(1, 40):
+        jolt = camera.jolt(panned((5 * step, 0)), box, None, 0.1)
+        camera.settle()
+    assert jolt == pytest.approx((0, 0), abs=0.7)
+    assert camera.jolt(panned((5 * step, 0)), box, None, 0.1) == pytest.approx((-5, 0), abs=0.7)
 
 
 @given(rotations)

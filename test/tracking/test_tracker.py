@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import torch
 import toy_scene
 from toy_scene import frame, true_box
 
@@ -70,6 +71,39 @@ def test_the_second_stream_carries_the_track_when_rgb_fails(started, modality, f
         assert_on_the_disc(track, index)
         assert track.streams == (modality,)
     assert_on_the_disc(tracker.update(frame(4, **{modality: None})), 4)
+
+
+def test_a_hidden_targets_box_turns_with_the_camera(started):
+    tracker = started()
+    for index in range(1, 5):
+        track = tracker.update(Frame(np.roll(toy_scene.WALL, 12 * index, axis=1)))
+    assert track.status == "coasting"
+    assert track.box == pytest.approx(true_box(0).shifted(48, 0), abs=3)
+
+
+@pytest.mark.parametrize("certainty", [0.9, 0.2])
+def test_a_sure_head_stands_in_for_a_mask_that_is_partly_hidden(started, certainty):
+    class Scripted:
+        """The real network, but with a doubtful mask and a head that answers the prediction."""
+
+        def run(self, step):
+            estimate = engine.runtime.run(step)
+            if not step.guidance.is_predicted:
+                return estimate
+            quality, sure = torch.tensor([[0.6], [certainty]])
+            return estimate._replace(
+                corners=step.guidance.expected, quality=quality, certainty=sure
+            )
+
+        device = torch.device("cpu")
+
+    engine, hidden = started()._engine, frame(0)
+    tracker = Tracker(replace(engine, runtime=Scripted()))
+    tracker.start(frame(0), true_box(0))
+    hidden.rgb[int(true_box(0).center[1]) + 4 :] = 90
+    track = tracker.update(hidden)
+    assert track.score == pytest.approx(certainty)
+    assert (track.box == pytest.approx(true_box(0), abs=0.01)) == (certainty > 0.5)
 
 
 def test_rgb_alone_is_lost_in_the_dark_and_ignores_other_streams(started):

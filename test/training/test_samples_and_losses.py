@@ -9,32 +9,38 @@ from hypothesis import given
 from hypothesis import strategies as st
 from seeded_models import tiny
 
-from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.models.building import build_network
 from multimodal_tracker.models.prompts.clouds import back_project
+from multimodal_tracker.recordings.settings import WantedModality
 from multimodal_tracker.training import losses
 from multimodal_tracker.training.box_task import BoxTask
 from multimodal_tracker.training.clips import Clips, labelled_recordings
+from multimodal_tracker.training.options import MachineSettings
 from multimodal_tracker.training.recipe import BUILT_IN, Recipe, read_recipe
+from multimodal_tracker.training.task import Sources
 
 seeds = st.integers(0, 2**31)
 
 
 @pytest.fixture(scope="module")
 def clips(discs):
-    return Clips(labelled_recordings([discs], Modality.DEPTH), interval=4, preload=True)
+    return Clips(labelled_recordings([discs], WantedModality.DEPTH), interval=4, preload=True)
 
 
 @pytest.fixture(scope="module")
-def task():
+def task(discs):
     network = build_network(tiny("3dpt-ostrack", search_size=64))
-    return BoxTask(network, Recipe(modality="depth", centre_jitter=1, scale_jitter=0.1))
+    recipe = Recipe(modality="depth", interval=4, centre_jitter=1, scale_jitter=0.1)
+    recordings = labelled_recordings([discs], recipe.modality)
+    return BoxTask(
+        network, recipe, Sources(recordings, [], None, MachineSettings(preload=True), discs)
+    )
 
 
 @given(seed=seeds)
-def test_jitter_and_flips_keep_the_box_the_picture_and_the_points_together(clips, task, seed):
-    crops, corners = task.sample(clips, np.random.default_rng(seed), 1).search
+def test_jitter_and_flips_keep_the_box_the_picture_and_the_points_together(task, seed):
+    crops, corners = task.sample(np.random.default_rng(seed), 1).search
     is_disc = crops.cloud.depth[0] == toy_scene.DISC_DEPTH
     rows, columns = is_disc.nonzero().T
     around = torch.stack([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
@@ -77,14 +83,6 @@ def test_each_loss_is_least_at_the_truth(seed):
     assert (heat == 1).sum() == 1
     peak = (heat == 1).float().clamp(1e-4, 1 - 1e-4)
     assert losses.focal_loss(peak, corners) < 1e-3 < losses.focal_loss(peak.roll(1), corners)
-    left, top, right, bottom = (56 * corners[0]).round().int()
-    mask = torch.full((1, 56, 56), -20.0)
-    mask[:, top:bottom, left:right] = 20
-    assert (
-        losses.projection_loss(mask, corners)
-        < 0.1
-        < losses.projection_loss(mask.roll(5, 2), corners)
-    )
 
 
 def test_the_papers_recipes_hold_the_papers_values():

@@ -14,7 +14,9 @@ from tensorboardX.proto.event_pb2 import Event
 
 from multimodal_tracker import Tracker
 from multimodal_tracker.cli.main import main
-from multimodal_tracker.models.weights import named_weights
+from multimodal_tracker.models.building import build_network
+from multimodal_tracker.models.registry import FAST
+from multimodal_tracker.models.weights import named_weights, published_weights
 from multimodal_tracker.recordings.bag_writer import write_bag
 from multimodal_tracker.recordings.opening import open_recording
 from multimodal_tracker.recordings.settings import RecordingSettings
@@ -116,12 +118,17 @@ def test_the_corner_head_bases_train_on_a_bag(discs, tmp_path, recipe):
     assert logged(tmp_path, "train/gradient_norm")[0] > 0
 
 
-@pytest.mark.parametrize("modality", ["thermal", "depth"])
-def test_the_default_models_prompts_are_tuned_and_then_used(discs, tmp_path, modality):
-    once = "--set", "epochs=1,epoch_samples=1,batch=1", "--variant", ""
-    assert train(f"tune-{modality}", discs, tmp_path, "", *once) == 0
-    assert logged(tmp_path, "train/iou")[0] > 0.7
-    assert logged(tmp_path, "train/gradient_norm")[0] > 0
+@pytest.mark.parametrize(("modality", "part"), [("thermal", "streams"), ("depth", "geometry")])
+def test_the_default_models_head_is_tuned_and_then_used(discs, tmp_path, modality, part):
+    once = "--set", "epochs=1,epoch_samples=8,batch=8,interval=2,weight_decay=0", "--variant", ""
+    given = "--modality", modality, "--validation", discs / "back"
+    assert train("tune", discs / "back", tmp_path, "", *once, *given) == 0
+    assert logged(tmp_path, "validation/success")[0] > 75
+    shipped = build_network(FAST, published_weights(FAST)).state_dict()
+    tuned = load_file(tmp_path / "model.safetensors")
+    changed = {name.split(".")[2] for name in tuned if not torch.equal(tuned[name], shipped[name])}
+    assert changed & {"streams", "geometry", "judge"} == {part, "judge"}
+    assert all(torch.equal(x, tuned[name]) for name, x in shipped.items() if "prompts." not in name)
     tracker = Tracker.load(weights=str(tmp_path), modality=modality, backend="eager")
     assert "no prompts" not in tracker.description
     tracker.start(toy_scene.frame(0), toy_scene.true_box(0))

@@ -52,10 +52,11 @@ class EdgeConvolution(nn.Module):
 
     def forward(self, points: Tensor, neighbours: Tensor) -> Tensor:
         index = neighbours.flatten(1)[..., None].expand(-1, -1, _HIDDEN)
-        theirs = points.gather(1, index).unflatten(1, neighbours.shape[1:])
-        own = points[:, :, None].expand_as(theirs)
-        edges = self.edge(torch.cat([theirs - own, own], dim=-1))  # Eq. 6
-        local = F.leaky_relu(edges.amax(2), 0.2)
+        # Eq. 6 is linear in each end of an edge, so points are projected before they are gathered.
+        of_difference, of_own = self.edge.weight.chunk(2, dim=1)
+        theirs = F.linear(points, of_difference).gather(1, index).unflatten(1, neighbours.shape[1:])
+        own = F.linear(points, of_own - of_difference, self.edge.bias)
+        local = F.leaky_relu(theirs.max(2).values + own, 0.2)
         return self.confidence(local).sigmoid() * local  # Eq. 7
 
 

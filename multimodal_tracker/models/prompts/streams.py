@@ -15,6 +15,10 @@ from multimodal_tracker.models.layers import FrozenBatchNorm, Mlp, attend
 from multimodal_tracker.models.network import Residual
 
 
+def paired(rgb: Tensor, second: Tensor) -> Tensor:
+    return torch.stack([rgb, second], dim=1).flatten(0, 1)
+
+
 class PromptShape(NamedTuple):
     """The channels of search tokens, of temporal tokens and inside a generator, and its heads."""
 
@@ -58,7 +62,7 @@ class SpatialPromptBlock(nn.Module):
         """The prompts (2 * B, N, C) to add to `search`."""
         for_rgb = self.for_rgb(search[1::2], temporal[0::2])  # Eq. 5
         for_second = self.for_second(search[0::2], temporal[1::2])  # Eq. 6
-        return torch.stack([for_rgb, for_second], dim=1).flatten(0, 1)
+        return paired(for_rgb, for_second)
 
 
 class StreamFusion(nn.Module):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -11,7 +10,6 @@ from torch.nn import functional as F
 
 from multimodal_tracker.models.bases.sam2.encoder import WIDTH
 from multimodal_tracker.models.layers import (
-    Hook,
     LayerNorm2d,
     attend,
     chained,
@@ -23,7 +21,7 @@ from multimodal_tracker.models.positions import AxialRotation, frequencies, sine
 MEMORY_WIDTH = 64
 MAX_TEMPLATES = 7
 MAX_POINTERS = 16
-LAYERS = 4
+_LAYERS = 4
 POINTER_TOKENS = WIDTH // MEMORY_WIDTH
 
 
@@ -38,6 +36,7 @@ class Memory(NamedTuple):
     template_ages: Tensor  # (B, K) int64
     pointers: Tensor  # (B, P, WIDTH)
     pointer_ages: Tensor  # (B, P) int64
+    glimpses: Tensor  # For the head: see `Evidence`
 
 
 class _Keys(NamedTuple):
@@ -132,7 +131,7 @@ class MemoryAttention(nn.Module):
 
     def __init__(self, side: int, templates: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(_MemoryLayer() for _ in range(LAYERS))
+        self.layers = nn.ModuleList(_MemoryLayer() for _ in range(_LAYERS))
         self.layer_norm = nn.LayerNorm(WIDTH)
         self.rotation = AxialRotation(side, WIDTH)
         self.memory_rotation = AxialRotation(side, WIDTH, templates, MAX_POINTERS * POINTER_TOKENS)
@@ -144,20 +143,17 @@ class MemoryAttention(nn.Module):
         per_step = frequencies(WIDTH // 4).repeat_interleave(2) / (MAX_POINTERS - 1)
         self.register_buffer("age_frequencies", per_step, persistent=False)
 
-    def forward(
-        self, tokens: Tensor, memory: Memory, before: Hook, after: Callable[[int, Tensor], Tensor]
-    ) -> Tensor:
-        """Prompts act `before` each layer, and `after` it, where they are told its index."""
+    def forward(self, tokens: Tensor, memory: Memory) -> Tensor:
         remembered = self._unpack(memory)
         x = tokens + self.search_at
-        for index, layer in enumerate(self.layers):
-            x = after(index, layer(before(x), self.rotation, remembered))
+        for layer in self.layers:
+            x = layer(x, self.rotation, remembered)
         is_first_step = memory.template_ages[:, :1, None] < 0
         return torch.where(is_first_step, tokens + self.no_memory_embedding, self.layer_norm(x))
 
     def _unpack(self, memory: Memory) -> _Keys:
         """Every template's tokens, then four tokens a pointer."""
-        templates, template_ages, pointers, pointer_ages = memory
+        templates, template_ages, pointers, pointer_ages, _ = memory
         templates = templates.to(self.search_at.dtype)
         pointers = pointers.to(templates.dtype).unflatten(-1, (-1, MEMORY_WIDTH))
         # The table's last row is the marked template's.

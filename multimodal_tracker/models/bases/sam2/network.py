@@ -2,37 +2,32 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import ClassVar, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
+from multimodal_tracker.models.bases.sam2 import glimpses
 from multimodal_tracker.models.bases.sam2.decoder import CANDIDATES, Label, MaskDecoder
 from multimodal_tracker.models.bases.sam2.encoder import STRIDE, WIDTH, ImageEncoder
+from multimodal_tracker.models.bases.sam2.extents import MASK_STRIDE, corners_of
+from multimodal_tracker.models.bases.sam2.head import VIEWS, Evidence, Head
 from multimodal_tracker.models.bases.sam2.memory import (
-    LAYERS,
     MAX_POINTERS,
     MEMORY_WIDTH,
-    POINTER_TOKENS,
     Memory,
     MemoryAttention,
     MemoryEncoder,
 )
-from multimodal_tracker.models.layers import Mlp, chained, unchanged
+from multimodal_tracker.models.layers import Mlp, chained
 from multimodal_tracker.models.network import Network
 from multimodal_tracker.models.overlap import iou
 from multimodal_tracker.models.prompts.clouds import Cloud, blank_cloud
-from multimodal_tracker.models.prompts.geometry import GeometryPrompts, Scale
-from multimodal_tracker.models.prompts.streams import PromptShape, SpatialPromptBlock
 from multimodal_tracker.models.spec import ModelSpec
 from multimodal_tracker.models.trees import concatenated
 
-MASK_STRIDE = 4
 _WIDEST_OBJECT = 0.85
-# The prompts are far narrower than the paper's, so that they train and run on a CPU.
-_PROMPT_SHAPE = PromptShape(WIDTH, MEMORY_WIDTH, inner=64, heads=2)
 
 
 class Guidance(NamedTuple):
@@ -42,26 +37,35 @@ class Guidance(NamedTuple):
     labels: Tensor  # (B, 3) int64, each point's `Label`
     expected: Tensor  # (B, 4), the corners of where the target should be
     tastes: Tensor  # (B, 2), the worth of a mask's overlap with `expected`, and of its size
-    bias: Tensor  # (B, S / 4, S / 4), added to the masks' logits
+    bias: Tensor  # (B, G, G), added to the masks' logits
+    is_predicted: Tensor  # (B,) bool: `expected` follows on from the last frame, as the head needs
 
 
 class Estimate(NamedTuple):
-    """The chosen mask, and what to remember of it."""
+    """The target's box and mask, what to remember of them, and what the head was shown."""
 
-    mask: Tensor  # (B, S / 4, S / 4) logits
+    mask: Tensor  # (B, G, G) logits
     quality: Tensor  # (B,), the mask's predicted IoU
     presence: Tensor  # (B,) logit that the target is visible
+    corners: Tensor  # (B, 4) of the whole target, by the head; else of the mask
+    certainty: Tensor  # (B,) from 0 to 1 that this box is on the target; else by `presence`
     template: Tensor  # (B, N, MEMORY_WIDTH)
     pointer: Tensor  # (B, WIDTH)
+    glimpse: Tensor
+    features: Tensor
+    masks: Tensor  # Without the bias
+    qualities: Tensor
+    picture: Tensor
 
 
 class Step(NamedTuple):
-    """The network's argument. With PromptTrack's prompts, RGB and the second stream alternate."""
+    """The network's argument. G is a quarter of S."""
 
     crop: Tensor  # (B, S, S, 3) uint8
     guidance: Guidance
     memory: Memory
-    cloud: Cloud | None = None
+    second: Tensor  # (B, G, G) uint8: the same region in thermal or events, or 0
+    cloud: Cloud  # G x G
 
 
 class Sam2(Network):
@@ -83,7 +87,8 @@ class Sam2(Network):
         r"^(no_object_pointer|occlusion_spatial_embedding_parameter)": None,
     }
     estimate = Estimate
-    carried = ("template", "pointer")
+    carried = ("template", "pointer", "glimpse", "features", "masks", "qualities", "picture")
+    shipped = "sam2_head.safetensors"
 
     def __init__(self, spec: ModelSpec) -> None:
         super().__init__(spec)
@@ -93,16 +98,11 @@ class Sam2(Network):
         self.decoder = MaskDecoder(side)
         self.memory_encoder = MemoryEncoder()
         self.object_pointer_proj = Mlp(WIDTH, WIDTH, WIDTH, depth=3)
-        if spec.uses_points:
-            scale = Scale(nn.Conv2d(3, WIDTH, STRIDE, STRIDE), STRIDE, WIDTH, LAYERS)
-            self.prompts["geometry"] = GeometryPrompts([scale], spec)
-        if spec.pairs_streams:
-            for layer in range(1, LAYERS + 1):
-                self.prompts[f"after_{layer}"] = SpatialPromptBlock(_PROMPT_SHAPE, spec.specific)
+        self.prompts["head"] = Head(spec)
 
     @staticmethod
     def blank_step(spec: ModelSpec, streams: int) -> Step:
-        side = spec.search_size
+        side, cells = spec.search_size, spec.search_size // MASK_STRIDE
         step = Step(
             torch.zeros(1, side, side, 3, dtype=torch.uint8),
             Guidance(
@@ -110,29 +110,42 @@ class Sam2(Network):
                 labels=torch.tensor([[Label.PADDING, Label.PADDING, Label.UNUSED]]),
                 expected=torch.tensor([[0.0, 0.0, 1.0, 1.0]]),
                 tastes=torch.zeros(1, 2),
-                bias=torch.zeros(1, side // MASK_STRIDE, side // MASK_STRIDE),
+                bias=torch.zeros(1, cells, cells),
+                is_predicted=torch.zeros(1, dtype=torch.bool),
             ),
             Memory(
                 templates=torch.zeros(1, spec.templates, (side // STRIDE) ** 2, MEMORY_WIDTH),
                 template_ages=torch.full((1, spec.templates), -1),
                 pointers=torch.zeros(1, MAX_POINTERS, WIDTH),
                 pointer_ages=torch.full((1, MAX_POINTERS), -1),
+                glimpses=torch.zeros(1, VIEWS, glimpses.CHANNELS, glimpses.SIDE, glimpses.SIDE),
             ),
-            blank_cloud(1, side) if spec.uses_points else None,
+            torch.zeros(1, cells, cells, dtype=torch.uint8),
+            blank_cloud(1, cells),
         )
         return concatenated([step] * streams)
 
     def forward(self, step: Step) -> Estimate:
         guidance = step.guidance
         by4, by8, by16 = self.encoder(self.normalised(step.crop))
-        geometry = unchanged if step.cloud is None else self.prompts["geometry"]([step.cloud])
-        exchange = partial(self._exchanged, step.memory)
-        aware = self.memory_attention(by16.flatten(1, 2), step.memory, geometry, exchange)
+        aware = self.memory_attention(by16.flatten(1, 2), step.memory)
         candidates = self.decoder(aware, *self.details(by8, by4), guidance.points, guidance.labels)
-        masks = candidates.masks.float() + guidance.bias[:, None]
-        quality = candidates.quality.float()
-        chosen = _choose(masks, quality, guidance)
+        unbiased, qualities = candidates.masks.float(), candidates.quality.float()
+        masks, presence = unbiased + guidance.bias[:, None], candidates.presence.float()
+        colours = F.avg_pool2d(step.crop.permute(0, 3, 1, 2).float(), MASK_STRIDE)
+        picture = torch.cat([colours, step.second[:, None].float()], dim=1) / 255
+
+        chosen = _choose(masks, qualities, guidance)
         mask = (chosen[..., None, None] * masks).sum(1)
+        # The head changes neither the mask nor the template: its mistakes would feed on themselves.
+        corners, certainty = corners_of(mask), presence
+        if self.spec.head:
+            seen = aware.float(), masks[:, 1:], qualities[:, 1:], presence, picture
+            verdict = self.prompts["head"](
+                Evidence(*seen, guidance.expected, step.memory.glimpses, step.cloud)
+            )
+            corners = torch.where(guidance.is_predicted[:, None], verdict.corners, corners)
+            certainty = torch.where(guidance.is_predicted, verdict.presence, presence)
 
         logits = F.interpolate(mask[:, None], step.crop.shape[1:3], mode="bilinear")
         # As in SAM 2, a mask that the user asked for is remembered without its doubts.
@@ -141,10 +154,17 @@ class Sam2(Network):
         token = (chosen[..., None] * candidates.tokens).sum(1)
         return Estimate(
             mask=mask,
-            quality=(chosen * quality).sum(1),
-            presence=candidates.presence.float(),
+            quality=(chosen * qualities).sum(1),
+            presence=presence,
+            corners=corners,
+            certainty=certainty.sigmoid(),
             template=self.memory_encoder(by16, outline.to(by16.dtype)).float(),
             pointer=self.object_pointer_proj(token.to(by16.dtype)).float(),
+            glimpse=glimpses.glimpse_of(picture, mask, corners),
+            features=aware.float(),
+            masks=unbiased[:, 1:],
+            qualities=qualities[:, 1:],
+            picture=picture,
         )
 
     def details(self, by8: Tensor, by4: Tensor) -> tuple[Tensor, Tensor]:
@@ -152,15 +172,11 @@ class Sam2(Network):
         *_, neck8, neck4 = self.encoder.convs
         return chained(neck8, self.decoder.conv_s1, by8), chained(neck4, self.decoder.conv_s0, by4)
 
-    def _exchanged(self, memory: Memory, layer: int, x: Tensor) -> Tensor:
-        if not self.spec.pairs_streams:
-            return x
-        # The newest object pointer is this base's four temporal tokens.
-        temporal = memory.pointers[:, 1].to(x.dtype).unflatten(-1, (POINTER_TOKENS, -1))
-        # A stream that is missing or has no memory of the target has nothing to tell the other.
-        both_know = (memory.template_ages[:, 0] >= 0).view(-1, 2).all(1, keepdim=True)
-        gate = both_know.expand(-1, 2).reshape(-1, 1, 1).to(x.dtype)
-        return x + gate * self.prompts[f"after_{layer + 1}"](x, temporal)
+    def halved(self) -> Network:
+        """The head stays as it is: it works on positions and colour distances, and costs little."""
+        head = self.prompts.pop("head")
+        self.half().prompts["head"] = head
+        return self
 
 
 def _choose(masks: Tensor, quality: Tensor, guidance: Guidance) -> Tensor:
@@ -175,13 +191,3 @@ def _choose(masks: Tensor, quality: Tensor, guidance: Guidance) -> Tensor:
     merit = quality + guidance.tastes[:, :1] * fit + guidance.tastes[:, 1:] * wholeness
     untrained = (index == 0) & (guidance.labels[:, :1] != Label.TOP_LEFT)
     return (index == merit.masked_fill(untrained, -1).argmax(1, keepdim=True)).to(masks.dtype)
-
-
-def corners_of(masks: Tensor) -> Tensor:
-    """The corners (..., 4), from 0 to 1, around logits (..., S, S); inverted where none is set."""
-    side = masks.shape[-1]
-    edges = torch.arange(side, device=masks.device).to(masks.dtype) / side
-    is_empty = torch.stack([masks.amax(-2), masks.amax(-1)], dim=-2) <= 0
-    first = edges.masked_fill(is_empty, 1).amin(-1)
-    last = (edges + 1 / side).masked_fill(is_empty, 0).amax(-1)
-    return torch.cat([first, last], dim=-1)
