@@ -80,13 +80,7 @@ class MaskPursuit:
                 if is_pure(best):
                     self._streams.learn(frame, search, sightings)
                     self._recovery.learn(frame, best)
-                box = self._motion.correct(seen, elapsed)
-                if seen.box != best.box:
-                    box = seen.box
-                elif _agrees(best, box):
-                    box = between(box, best.whole, 0.5)
-                box = box.clipped(self._size)
-                return self._seen(frame, best, best.box if box.is_empty else box)
+                return self._seen(frame, best, self._corrected(best, seen, elapsed))
         if not self._is_unseen:  # Only now is it known that this frame's jolt was missed.
             self._motion.shift(jolt)
             search, self._is_unseen = search._replace(expected=self._motion.predict(elapsed)), True
@@ -119,6 +113,16 @@ class MaskPursuit:
         of_head = _measured(sighting, whole)
         is_likelier = whole.iou(expected) > sighting.box.iou(expected) and of_head.area > 0
         return of_head if is_likelier and sighting.certainty > _LEAST_CERTAINTY else of_mask
+
+    def _corrected(self, sighting: Sighting, seen: Measurement, elapsed: float) -> Box:
+        """Take in the measurement, and give the best box for its frame."""
+        box = self._motion.correct(seen, elapsed)
+        if seen.box != sighting.box:
+            box = seen.box
+        elif _agrees(sighting, box):
+            box = between(box, sighting.whole, 0.5)
+        box = box.clipped(self._size)
+        return sighting.box if box.is_empty else box
 
     def _believes(self, seen: Measurement, expected: Box) -> bool:
         reach = math.sqrt(expected.area) * min(1 + _SIZES_A_SECOND * self._unseen_for, _MOST_REACH)
