@@ -43,6 +43,7 @@ SOURCES = {
     Base.STARK: Source("STARK", "github.com/researchmm/Stark", "MIT"),
 }
 
+# The thermal prompts are shipped but off: see docs/model_card.md.
 FAST = ModelSpec(
     "fast",
     Base.SAM2,
@@ -51,7 +52,6 @@ FAST = ModelSpec(
     templates=4,
     recent_templates=1,
     head=True,
-    thermal_prompts=True,
     depth_prompts=True,
 )
 ACCURATE = replace(

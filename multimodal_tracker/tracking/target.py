@@ -10,6 +10,7 @@ import numpy as np
 from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.frame import NOMINAL_PERIOD, Frame
 from multimodal_tracker.core.track import Status, Track
+from multimodal_tracker.sensors.health import FreezeWatch
 from multimodal_tracker.tracking.position import PositionFilter
 from multimodal_tracker.tracking.surface import oriented_box, surface_points
 
@@ -36,11 +37,18 @@ class Target:
         self._pursuit = pursuit
         self._position = PositionFilter(max_coast)
         self._size, self._stamp = frame.size, frame.stamp
+        self._clock, self._watch = 0.0, FreezeWatch()
         self._measured = Box(0, 0, 0, 0)  # The last box that had depth
         self.first_track = self._placed(frame, pursuit.first_track, dt=0.0)
 
     def update(self, frame: Frame, hint: Box | None) -> Track:
         dt = self._advance(frame)
+        self._clock += dt
+        # The library's frames have passed no check, and a frozen picture would hold the box still.
+        if frame.thermal is not None and self._watch.is_frozen(
+            frame.thermal, frame.rgb, self._clock
+        ):
+            frame = replace(frame, thermal=None)
         hint = None if hint is None or hint.clipped(self._size).is_empty else hint
         return self._placed(frame, self._pursuit.update(frame, dt, hint), dt)
 

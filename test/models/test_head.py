@@ -44,7 +44,10 @@ def evidence(seed, side=SIDE):
     )
 
 
-def seeded(spec=FAST):
+PROMPTED = replace(FAST, thermal_prompts=True)
+
+
+def seeded(spec=PROMPTED):
     torch.manual_seed(0)
     head = Head(spec)
     torch.nn.init.normal_(head.answers.weight, std=0.1)

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 SPECS = {
     **MODELS,
+    "fast-thermal": replace(MODELS["fast"], thermal_prompts=True),
     "3dpt-stark-resnet": replace(MODELS["3dpt-stark"], in_resnet=True),
 }
 

@@ -106,6 +106,12 @@ def test_a_sure_head_stands_in_for_a_mask_that_is_partly_hidden(started, certain
     assert (track.box == pytest.approx(true_box(0), abs=0.01)) == (certainty > 0.5)
 
 
+def test_frozen_thermal_does_not_hold_the_box_in_the_dark(started):
+    tracker, frozen = started("thermal"), frame(0).thermal
+    tracks = [tracker.update(frame(index, rgb=BLACK, thermal=frozen)) for index in range(1, 11)]
+    assert tracks[-1].status == "lost"
+
+
 def test_rgb_alone_is_lost_in_the_dark_and_ignores_other_streams(started):
     tracker = started("rgb")
     assert [tracker.update(frame(index, rgb=BLACK)) for index in range(1, 7)][-1].status == "lost"

@@ -14,3 +14,5 @@ l1_weight: 2
 interval: 1
 centre_jitter: 0.7
 scale_jitter: 0.15
+variant:
+  thermal_prompts: true

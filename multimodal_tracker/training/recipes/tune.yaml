@@ -13,3 +13,5 @@ l1_weight: 2
 interval: 5
 centre_jitter: 0.7
 scale_jitter: 0.12
+variant:
+  thermal_prompts: true
