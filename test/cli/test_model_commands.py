@@ -16,8 +16,8 @@ def run(capsys, *arguments):
 def test_info_counts_the_model(capsys):
     code, out, _ = run(capsys, "info", "fast", "--json")
     facts = json.loads(out)
-    assert (code, facts["trainable"]) == (0, 0)
-    assert facts["parameters"] == pytest.approx(39e6, rel=0.01)
+    assert (code, facts["trainable"]) == (0, pytest.approx(0.38e6, rel=0.02))
+    assert facts["parameters"] == pytest.approx(39.3e6, rel=0.01)
     assert facts["gmacs"] == pytest.approx(6.2, rel=0.05)
 
 

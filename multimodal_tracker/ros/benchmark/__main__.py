@@ -29,6 +29,7 @@ from multimodal_tracker.sensors.stamps import to_seconds
 
 _WARM_UP_SECONDS = 2.0
 _DRAIN_SECONDS = 0.5
+_MARKING_SECONDS = 3.0
 _FIRST_BOX_SECONDS = 600.0  # The first run downloads and exports the model.
 
 
@@ -50,6 +51,7 @@ class Feed:
         self.heard: dict[float, tuple[float, float]] = {}  # seconds since the stamp, and overlap
         self.statuses: dict[float, dict[str, str]] = {}
         self.reports: list[tuple[float, DiagnosticArray]] = []
+        self._marked = 0.0
         self._clock = node.get_clock()
         self._pattern = PatternCamera(Size(settings.width, settings.height), settings.streams)
         self._images = {s: node.create_publisher(Image, f"{s}/image", 5) for s in settings.streams}
@@ -66,7 +68,9 @@ class Feed:
             return
         header = Header(stamp=self._clock.now().to_msg(), frame_id="camera")
         stamp = to_seconds(header.stamp)
-        if not self.sent:
+        # Discovery is one-sided for a moment, so the first mark or its frame may be lost.
+        if not self.heard and stamp - self._marked > _MARKING_SECONDS:
+            self._marked = stamp
             self._target.publish(detection_of(header, self._pattern.box(stamp)))
         self.sent.append(stamp)
         self._info.publish(self._pattern.camera_info(header))
