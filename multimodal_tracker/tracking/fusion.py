@@ -26,7 +26,8 @@ from multimodal_tracker.tracking.sighting import Search, Sighting, Spotter, View
 _CONFIDENT = 0.5
 _MEMORABLE = 0.35
 _AGREEING_IOU = 0.5
-_REFRESH_EVERY = 6
+# Passes between looks at the stream that does not lead. An outline in depth changes slowly.
+_REFRESH_EVERY, _DEPTH_REFRESH_EVERY = 6, 14
 _LEAST_DEPTH_SHARE = 0.85
 # The score by which a stream must beat RGB, which is sharper and best tells look-alikes apart.
 _HANDICAPS = {Modality.RGB: 0.0, Modality.THERMAL: 0.15, Modality.EVENT: 0.15, Modality.DEPTH: 0.3}
@@ -93,7 +94,7 @@ class Streams:
             if sightings and sighting.stream != Modality.RGB and not is_sound(sighting):
                 continue
             sightings.append(sighting)
-            if is_enough(sighting) and self._since_refresh < _REFRESH_EVERY:
+            if is_enough(sighting) and self._since_refresh < self._refresh_every:
                 break
         return sorted(_ranked(sightings), key=is_enough, reverse=True)
 
@@ -113,7 +114,7 @@ class Streams:
             return
         self._remember(best)
         self._since_refresh += 1
-        if self._since_refresh > _REFRESH_EVERY:
+        if self._since_refresh > self._refresh_every:
             self._since_refresh = 0
             if best.stream == Modality.RGB:
                 self._parallax.observe(frame.thermal, best)
@@ -123,6 +124,10 @@ class Streams:
         for sighting in others:
             if _confirms(sighting, best.box):
                 self._remember(sighting)
+
+    @property
+    def _refresh_every(self) -> int:
+        return _DEPTH_REFRESH_EVERY if self._order[-1] == Modality.DEPTH else _REFRESH_EVERY
 
     def _views(
         self, frame: Frame, search: Search, among: Container[Modality] = tuple(Modality)
@@ -139,7 +144,8 @@ class Streams:
                 region = Box(0, 0, *size_of(image))
             return patch_of(image, stream, region, search.region.relative(search.expected))
 
-        second = self._engine.settings.modality
+        is_prompted = self._engine.spec.thermal_prompts
+        second = self._engine.settings.modality if is_prompted else Modality.RGB
         yield from filter(None, (View.of(x, second, patch) for x in self._order if x in among))
 
     def _known(

@@ -16,7 +16,7 @@ from multimodal_tracker.tracking.crops import cloud_of
 from multimodal_tracker.tracking.depth_gate import DepthGate
 from multimodal_tracker.tracking.egomotion import EgoMotion
 from multimodal_tracker.tracking.fusion import Streams
-from multimodal_tracker.tracking.motion import BoxMotion, Measurement, between, search_region
+from multimodal_tracker.tracking.motion import BoxMotion, Measurement, between, search_region, uncut
 from multimodal_tracker.tracking.recovery import Recovery
 from multimodal_tracker.tracking.sighting import Search, Sighting
 
@@ -31,6 +31,8 @@ _LEAST_CERTAINTY = 0.5
 _SIZES_A_SECOND = 3.0
 _MOST_REACH = 2.5
 _MOST_GROWTH = 4.0
+# With less of its box in the image, a view would teach the network to follow a leg.
+_MEMORABLE_SHARE = 0.7
 # While the target is unseen, the search widens by this share over this time.
 _WIDENING, _WIDENING_SECONDS = 0.5, 1.0
 # It follows the last velocity for this long. After that, the path speaks for no candidate.
@@ -54,7 +56,7 @@ class MaskPursuit:
         if sighting is None:
             raise InputError(f"nothing can be made out in the box {box}: is the image blank there?")
         self._recovery = Recovery(self._streams, self._spec.search_factor, frame, sighting)
-        self.first_track = self._begin(frame, sighting, box)
+        self.first_track = self._begin(frame, sighting, box, sighting.area_in(sighting.box))
 
     def update(self, frame: Frame, dt: float, hint: Box | None) -> Track:
         widening = 1 + _WIDENING * min(self._unseen_for / _WIDENING_SECONDS, 1)
@@ -70,14 +72,15 @@ class MaskPursuit:
         search = self._search(frame, self._motion.predict(elapsed), widening)
 
         def is_pure(sighting: Sighting) -> bool:
-            return self._motion.is_pure(_measured(sighting, sighting.box), elapsed)
+            return self._motion.is_pure(self._measured(sighting, sighting.box), elapsed)
 
         sightings = self._streams.look(frame, search, is_pure) if is_on_trail else []
         if sightings:
             best = sightings[0]
             seen = self._measurement(best, search.expected, elapsed)
             if self._believes(seen, search.expected):
-                if is_pure(best):
+                whole = self._measured(best, best.box).box
+                if is_pure(best) and best.box.area > _MEMORABLE_SHARE * whole.area:
                     self._streams.learn(frame, search, sightings)
                     self._recovery.learn(frame, best)
                 return self._seen(frame, best, self._corrected(best, seen, elapsed))
@@ -86,7 +89,7 @@ class MaskPursuit:
             search, self._is_unseen = search._replace(expected=self._motion.predict(elapsed)), True
         self._is_lost |= self._unseen_for > self._max_coast
         if self._is_lost and (found := self._recovery.find(frame, self._motion.predict(0))):
-            return self._begin(frame, found, found.box)
+            return self._resume(frame, found)
         return self._unseen(search, sightings[0].score if sightings else 0.0)
 
     def rescale(self, old: Size, new: Size) -> None:
@@ -105,19 +108,25 @@ class MaskPursuit:
         bias = self._gate.bias(frame.depth, region)
         return Search(region, expected, bias, cloud, is_predicted=True)
 
+    def _measured(self, sighting: Sighting, box: Box) -> Measurement:
+        """With what the image's edge cuts off, so that one who leaves does not seem to shrink."""
+        whole = uncut(box, self._motion.predict(0), self._size)
+        return Measurement(whole, sighting.area_in(box) * (whole.area / box.area), sighting.score)
+
     def _measurement(self, sighting: Sighting, expected: Box, elapsed: float) -> Measurement:
         """The mask's, unless that is swollen or partly hidden and the head has a likelier box."""
-        of_mask, whole = _measured(sighting, sighting.box), sighting.whole
+        of_mask, whole = self._measured(sighting, sighting.box), sighting.whole
         if self._motion.is_clear(of_mask, elapsed) or whole.iou(sighting.box) > _AGREEING_IOU:
             return of_mask
-        of_head = _measured(sighting, whole)
+        of_head = self._measured(sighting, whole)
         is_likelier = whole.iou(expected) > sighting.box.iou(expected) and of_head.area > 0
         return of_head if is_likelier and sighting.certainty > _LEAST_CERTAINTY else of_mask
 
     def _corrected(self, sighting: Sighting, seen: Measurement, elapsed: float) -> Box:
         """Take in the measurement, and give the best box for its frame."""
+        is_heads = seen != self._measured(sighting, sighting.box)
         box = self._motion.correct(seen, elapsed)
-        if seen.box != sighting.box:
+        if is_heads:
             box = seen.box
         elif _agrees(sighting, box):
             box = between(box, sighting.whole, 0.5)
@@ -134,15 +143,22 @@ class MaskPursuit:
             return seen.score >= _KEEP_SCORE
         return seen.score >= _REVIVE_SCORE and seen.box.area < _MOST_GROWTH * expected.area
 
-    def _begin(self, frame: Frame, sighting: Sighting, box: Box) -> Track:
+    def _resume(self, frame: Frame, found: Sighting) -> Track:
+        """What comes in over the image's edge is only a part, and will grow to its former area."""
+        box, area, _ = self._measured(found, found.box)
+        least = 0.0 if box == found.box else self._motion.mask_area
+        return self._begin(frame, found, box, max(area, least))
+
+    def _begin(self, frame: Frame, sighting: Sighting, box: Box, area: float) -> Track:
         """Take up the target with no knowledge of how it moves."""
-        self._motion = BoxMotion(box, sighting.area_in(sighting.box))
+        self._motion = BoxMotion(box, area)
         self._gate = DepthGate(self._spec.search_size // MASK_STRIDE)
-        return self._seen(frame, sighting, box)
+        return self._seen(frame, sighting, box.clipped(self._size))
 
     def _seen(self, frame: Frame, sighting: Sighting, box: Box) -> Track:
         self._unseen_for, self._is_unseen, self._is_lost = 0.0, False, False
         self._camera.settle()
+        self._recovery.call_off()
         self._gate.correct(frame.depth, sighting.region, sighting.crop_mask)
         gating = () if frame.depth is None else (Modality.DEPTH,)
         return Track(
@@ -164,10 +180,6 @@ class MaskPursuit:
             search_region=search.region,
             unseen_for=self._unseen_for,
         )
-
-
-def _measured(sighting: Sighting, box: Box) -> Measurement:
-    return Measurement(box, sighting.area_in(box), sighting.score)
 
 
 def _agrees(sighting: Sighting, smoothed: Box) -> bool:

@@ -34,6 +34,7 @@ _MOST_SWELLING = 1.25
 _LEAST_INSIDE = 0.65
 _FULL_FIT = 0.8
 
+_EDGE_SHARE = 0.03  # In its own sizes, how short of the edge a cut mask may stop
 _LEAST_REGION = 32
 _REGION_ELONGATION = 0.25
 
@@ -56,6 +57,10 @@ class BoxMotion:
         self._box = box
         self._mask_area, self._score = mask_area, 1.0
         self._velocity = np.zeros(2)
+
+    @property
+    def mask_area(self) -> float:
+        return self._mask_area
 
     def predict(self, seconds: float) -> Box:
         return self._box.shifted(*(seconds * self._velocity).tolist())
@@ -153,6 +158,17 @@ def _limited(ratio: float, e_foldings: float) -> float:
 
 def between(start: Box, end: Box, share: float) -> Box:
     return Box(*(a + share * (b - a) for a, b in zip(start, end, strict=True)))
+
+
+def uncut(box: Box, like: Box, size: Size) -> Box:
+    """Where the image's edge cuts the box, it goes on beyond it to the size that it had."""
+    lacking = np.subtract(like[2:], box[2:]).clip(0)
+    margin = _EDGE_SHARE * math.sqrt(like.area) + 1
+    is_cut = np.array([box.corners[:2], np.subtract(size, box.corners[2:])]) < margin
+    beyond = lacking * is_cut / is_cut.sum(0).clip(1) * [[-1], [1]]
+    if not beyond.any():
+        return box
+    return Box.from_corners(*(box.corners + beyond.ravel()).tolist())
 
 
 def search_region(box: Box, factor: float, size: Size) -> Box:

@@ -78,6 +78,7 @@ class Recovery:
         self._seen = 0
         self._has_look_alike = False
         self.learn(frame, first)
+        self.call_off()
 
     def learn(self, frame: Frame, sighting: Sighting) -> None:
         """Take note of a frame in which the target is clearly seen."""
@@ -87,6 +88,9 @@ class Recovery:
             if sighting.stream == Modality.RGB and frame.rgb is not None:
                 self._palette.learn(frame.rgb, sighting)
         self._seen += 1
+
+    def call_off(self) -> None:
+        """The target is seen, so the next search starts afresh."""
         self._turn = self._entering = 0
         self._suspects: list[Box] | None = None
 

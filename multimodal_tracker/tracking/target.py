@@ -11,6 +11,7 @@ from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.frame import NOMINAL_PERIOD, Frame
 from multimodal_tracker.core.track import Status, Track
 from multimodal_tracker.sensors.health import FreezeWatch
+from multimodal_tracker.tracking.motion import uncut
 from multimodal_tracker.tracking.position import PositionFilter
 from multimodal_tracker.tracking.surface import oriented_box, surface_points
 
@@ -80,15 +81,7 @@ class Target:
             return replace(track, box3d=oriented_box(points), **kinematics._asdict())
         if box is not None and kinematics.position and frame.intrinsics:
             # Only the range is a guess: the image still gives the direction.
-            middle = np.subtract([_uncut(box, self._measured, frame.size).center], 0.5)
+            middle = np.subtract([uncut(box, self._measured, frame.size).center], 0.5)
             seen = frame.intrinsics.back_project(middle, np.array(kinematics.position[2:]))
             kinematics = kinematics._replace(position=tuple(seen[0].tolist()))
         return replace(track, **kinematics._asdict())
-
-
-def _uncut(box: Box, like: Box, size: Size) -> Box:
-    """Where the image's edge cuts the box, it goes on beyond it to the size that it had."""
-    lacking = np.subtract(like[2:], box[2:]).clip(0)
-    first = box.corners[:2] - lacking * (np.array(box.corners[:2]) < 1)
-    last = box.corners[2:] + lacking * (np.subtract(size, box.corners[2:]) < 1)
-    return Box.from_corners(*first.tolist(), *last.tolist())

@@ -202,6 +202,14 @@ def test_a_lost_target_is_found_again_anywhere_in_the_image(started):
     assert_on_the_disc(track, 26)
 
 
+def test_a_target_that_leaves_over_the_edge_is_followed_whole_when_it_comes_back(started):
+    tracker = started(first=frame(25, stamp=0.0), target=true_box(25))
+    places = [*range(26, 42), *range(42, 22, -1)]
+    tracks = [tracker.update(frame(x, stamp=n / toy_scene.FPS)) for n, x in enumerate(places, 1)]
+    assert tracks[places.index(42)].status == "lost"
+    assert_on_the_disc(tracks[-1], places[-1])
+
+
 def test_a_target_that_is_elsewhere_when_a_bag_loops_is_found_at_once(started):
     tracker = started(first=frame(26), target=true_box(26))
     assert_on_the_disc(tracker.update(frame(0)), 0)
