@@ -80,23 +80,19 @@ class Streams:
         self, frame: Frame, search: Search, is_pure: Callable[[Sighting], bool]
     ) -> list[Sighting]:
         """Search the leader, and the other stream if that is not enough. Best first."""
-
-        def is_sound(sighting: Sighting) -> bool:
-            return sighting.score > 0 and is_pure(sighting)
-
-        def is_enough(sighting: Sighting) -> bool:
-            return sighting.score >= _CONFIDENT and is_pure(sighting)
-
-        sightings: list[Sighting] = []
+        sure: list[Sighting] = []
+        doubtful: list[Sighting] = []
         for sighting in self._spotter.follow(self._known(frame, search, Appearance.recall), search):
             self._appearances[sighting.stream].advance()
+            is_sound = sighting.score > 0 and is_pure(sighting)
+            if is_sound and sighting.score >= _CONFIDENT:
+                sure.append(sighting)
+                if self._since_refresh < self._refresh_every:
+                    break
             # Warm bodies look alike, so one must be just where expected to take over from RGB.
-            if sightings and sighting.stream != Modality.RGB and not is_sound(sighting):
-                continue
-            sightings.append(sighting)
-            if is_enough(sighting) and self._since_refresh < self._refresh_every:
-                break
-        return sorted(_ranked(sightings), key=is_enough, reverse=True)
+            elif is_sound or sighting.stream == Modality.RGB or not (sure or doubtful):
+                doubtful.append(sighting)
+        return _ranked(sure) + _ranked(doubtful)
 
     def glance(
         self, frame: Frame, search: Search, among: Iterable[Modality], *, as_marked: bool

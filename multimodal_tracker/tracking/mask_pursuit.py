@@ -75,15 +75,8 @@ class MaskPursuit:
             return self._motion.is_pure(self._measured(sighting, sighting.box), elapsed)
 
         sightings = self._streams.look(frame, search, is_pure) if is_on_trail else []
-        if sightings:
-            best = sightings[0]
-            seen = self._measurement(best, search.expected, elapsed)
-            if self._believes(seen, search.expected):
-                whole = self._measured(best, best.box).box
-                if is_pure(best) and best.box.area > _MEMORABLE_SHARE * whole.area:
-                    self._streams.learn(frame, search, sightings)
-                    self._recovery.learn(frame, best)
-                return self._seen(frame, best, self._corrected(best, seen, elapsed))
+        if sightings and (box := self._take_in(frame, search, sightings, elapsed)):
+            return self._seen(frame, sightings[0], box)
         if not self._is_unseen:  # Only now is it known that this frame's jolt was missed.
             self._motion.shift(jolt)
             search, self._is_unseen = search._replace(expected=self._motion.predict(elapsed)), True
@@ -113,25 +106,35 @@ class MaskPursuit:
         whole = uncut(box, self._motion.predict(0), self._size)
         return Measurement(whole, sighting.area_in(box) * (whole.area / box.area), sighting.score)
 
-    def _measurement(self, sighting: Sighting, expected: Box, elapsed: float) -> Measurement:
-        """The mask's, unless that is swollen or partly hidden and the head has a likelier box."""
-        of_mask, whole = self._measured(sighting, sighting.box), sighting.whole
-        if self._motion.is_clear(of_mask, elapsed) or whole.iou(sighting.box) > _AGREEING_IOU:
-            return of_mask
-        of_head = self._measured(sighting, whole)
-        is_likelier = whole.iou(expected) > sighting.box.iou(expected) and of_head.area > 0
-        return of_head if is_likelier and sighting.certainty > _LEAST_CERTAINTY else of_mask
-
-    def _corrected(self, sighting: Sighting, seen: Measurement, elapsed: float) -> Box:
-        """Take in the measurement, and give the best box for its frame."""
-        is_heads = seen != self._measured(sighting, sighting.box)
-        box = self._motion.correct(seen, elapsed)
-        if is_heads:
-            box = seen.box
-        elif _agrees(sighting, box):
-            box = between(box, sighting.whole, 0.5)
+    def _take_in(
+        self, frame: Frame, search: Search, sightings: list[Sighting], elapsed: float
+    ) -> Box | None:
+        """If the best sighting is believed, learn from it and give the best box for its frame."""
+        best = sightings[0]
+        of_mask, of_head = self._measured(best, best.box), None
+        if not self._motion.is_clear(of_mask, elapsed):
+            of_head = self._second_opinion(best, search.expected)
+        if not self._believes(of_head or of_mask, search.expected):
+            return None
+        is_in_view = best.box.area > _MEMORABLE_SHARE * of_mask.box.area
+        if is_in_view and self._motion.is_pure(of_mask, elapsed):
+            self._streams.learn(frame, search, sightings)
+            self._recovery.learn(frame, best)
+        box = self._motion.correct(of_head or of_mask, elapsed)
+        if of_head:
+            box = of_head.box
+        elif _agrees(best, box):
+            box = between(box, best.whole, 0.5)
         box = box.clipped(self._size)
-        return sighting.box if box.is_empty else box
+        return best.box if box.is_empty else box
+
+    def _second_opinion(self, sighting: Sighting, expected: Box) -> Measurement | None:
+        """The head's box, where it is likelier than a mask that is swollen or partly hidden."""
+        mask, whole = sighting.box, sighting.whole
+        if sighting.certainty <= _LEAST_CERTAINTY or whole.iou(mask) > _AGREEING_IOU:
+            return None
+        of_head = self._measured(sighting, whole)
+        return of_head if whole.iou(expected) > mask.iou(expected) and of_head.area > 0 else None
 
     def _believes(self, seen: Measurement, expected: Box) -> bool:
         reach = math.sqrt(expected.area) * min(1 + _SIZES_A_SECOND * self._unseen_for, _MOST_REACH)

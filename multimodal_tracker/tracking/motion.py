@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multimodal_tracker.core.arrays import Array
+from multimodal_tracker.core.arrays import Array, Mask
 from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.frame import NOMINAL_PERIOD
 
@@ -95,13 +95,13 @@ class BoxMotion:
     def is_clear(self, seen: Measurement, seconds: float) -> bool:
         """Whether a mask scores high or has its usual area, so that it needs no second opinion."""
         swelling = seen.area / self._moved_to(seen.box, seconds)[1]
-        return seen.score >= _CLEAR_SCORE or 1 / _MOST_SWELLING < swelling < _MOST_SWELLING
+        return seen.score >= _CLEAR_SCORE or _is_usual(swelling)
 
     def correct(self, seen: Measurement, seconds: float) -> Box:
         """Take in a measurement, and give the best box for its frame."""
         moved, self._mask_area = self._moved_to(seen.box, seconds)
         swelling = seen.area / self._mask_area
-        is_usual = 1 / _MOST_SWELLING < swelling < _MOST_SWELLING
+        is_usual = _is_usual(swelling)
         if swelling >= _MOST_SWELLING:  # It may be leaving with the neighbour.
             moved = between(self.predict(seconds), moved, _SWOLLEN_PULL)
         fit = moved.iou(seen.box)
@@ -147,6 +147,10 @@ class BoxMotion:
         return moved, scale**2 * self._mask_area
 
 
+def _is_usual(swelling: float) -> bool:
+    return 1 / _MOST_SWELLING < swelling < _MOST_SWELLING
+
+
 def _agreed(changes: Sequence[float]) -> float:
     """The smallest of the changes if they share a sign, else 0."""
     return float(np.clip(0, min(changes), max(changes)))
@@ -160,11 +164,15 @@ def between(start: Box, end: Box, share: float) -> Box:
     return Box(*(a + share * (b - a) for a, b in zip(start, end, strict=True)))
 
 
+def edges_reached(box: Box, size: Size, margin: float) -> Mask:
+    """(2, 2): whether the box is within `margin` of the image's left and top, right and bottom."""
+    return np.array([box.corners[:2], np.subtract(size, box.corners[2:])]) < margin
+
+
 def uncut(box: Box, like: Box, size: Size) -> Box:
     """Where the image's edge cuts the box, it goes on beyond it to the size that it had."""
     lacking = np.subtract(like[2:], box[2:]).clip(0)
-    margin = _EDGE_SHARE * math.sqrt(like.area) + 1
-    is_cut = np.array([box.corners[:2], np.subtract(size, box.corners[2:])]) < margin
+    is_cut = edges_reached(box, size, _EDGE_SHARE * math.sqrt(like.area) + 1)
     beyond = lacking * is_cut / is_cut.sum(0).clip(1) * [[-1], [1]]
     if not beyond.any():
         return box

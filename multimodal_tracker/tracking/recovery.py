@@ -14,7 +14,7 @@ from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.tracking.fusion import Streams
-from multimodal_tracker.tracking.motion import search_region
+from multimodal_tracker.tracking.motion import edges_reached, search_region
 from multimodal_tracker.tracking.palette import Palette
 from multimodal_tracker.tracking.sighting import Search, Sighting
 
@@ -110,10 +110,15 @@ class Recovery:
             found = self._recognised(frame, home, Modality)
         else:
             found = self._recognised(frame, self._places.next(frame, home))
-        if found and (_cuts(found.box, frame.size) > _cuts(self._past_box, self._past.size)).any():
+        if found and self._is_entering(found.box, frame.size):
             self._entering += 1
             return found if self._entering > _ENTERING_SIGHTINGS else None
         return found
+
+    def _is_entering(self, box: Box, size: Size) -> bool:
+        """Whether the box reaches an edge of the image that the target did not."""
+        before = edges_reached(self._past_box, self._past.size, _EDGE_PIXELS)
+        return bool((edges_reached(box, size, _EDGE_PIXELS) > before).any())
 
     def _places_of_twins(self) -> list[Box]:
         """Where the earlier frame has the target's colours, apart from the target."""
@@ -154,8 +159,3 @@ class Recovery:
 
     def _around(self, box: Box, frame: Frame) -> Search:
         return Search(search_region(box, self._factor, frame.size), box)
-
-
-def _cuts(box: Box, size: Size) -> Array:
-    """Which of the image's four edges the box touches."""
-    return np.array([box.x, box.y, *np.subtract(size, box.corners[2:])]) < _EDGE_PIXELS
