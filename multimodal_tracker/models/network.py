@@ -49,7 +49,8 @@ class Network(nn.Module):
 
     def normalised(self, pixels: Tensor) -> Tensor:
         """(B, S, S, 3) RGB bytes as ImageNet-normalised (B, 3, S, S)."""
-        return ((pixels.to(self.mean.dtype) - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        planes = pixels.permute(0, 3, 1, 2).to(self.mean.dtype)  # Rows of three are slow.
+        return (planes - self.mean[:, None, None]) / self.deviation[:, None, None]
 
     def halved(self) -> Network:
         """Itself, in half precision."""

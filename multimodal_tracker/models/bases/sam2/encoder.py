@@ -56,7 +56,9 @@ class _PoolingAttention(nn.Module):
         self.proj = nn.Linear(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        query, key, value = self.qkv(x).chunk(3, dim=-1)
+        # Three products, since ONNX Runtime would copy the thirds of one.
+        weights, biases = (each.unflatten(0, (3, -1)) for each in self.qkv.parameters())
+        query, key, value = (F.linear(x, weights[part], biases[part]) for part in range(3))
         if self.pools:
             query = _pool(query)
         mixed = attend(query.flatten(1, 2), key.flatten(1, 2), value.flatten(1, 2), self.heads)
