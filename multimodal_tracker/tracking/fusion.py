@@ -102,6 +102,17 @@ class Streams:
         found = _ranked(self._spotter.follow(self._known(frame, search, recall, among), search))
         return found[0] if found else None
 
+    def confirms_in_rgb(self, frame: Frame, search: Search) -> bool:
+        """Whether RGB finds the target in the expected box."""
+        found = self.glance(frame, search, [Modality.RGB], as_marked=False)
+        return found is not None and _confirms(found, search.expected)
+
+    def keep_only_rgb(self) -> None:
+        """The other stream may have learnt something else. It starts afresh at the next chance."""
+        self._appearances = {Modality.RGB: self._appearances[Modality.RGB]}
+        self._lead_with(Modality.RGB)
+        self._since_refresh = self._refresh_every
+
     def learn(self, frame: Frame, search: Search, sightings: list[Sighting]) -> None:
         """Take the first of these sightings as the target, and those that confirm it."""
         best, *others = sightings

@@ -12,6 +12,7 @@ from multimodal_tracker.core.marking import Mark
 from multimodal_tracker.core.track import Status, Track
 from multimodal_tracker.models.bases.sam2.extents import MASK_STRIDE
 from multimodal_tracker.runtime.engine import Engine
+from multimodal_tracker.tracking.blackout import Blackout
 from multimodal_tracker.tracking.crops import cloud_of
 from multimodal_tracker.tracking.depth_gate import DepthGate
 from multimodal_tracker.tracking.egomotion import EgoMotion
@@ -44,7 +45,7 @@ class MaskPursuit:
 
     def __init__(self, engine: Engine, frame: Frame, mark: Mark) -> None:
         self._spec, self._max_coast = engine.spec, engine.settings.max_coast
-        self._streams = Streams(engine)
+        self._streams, self._blackout = Streams(engine), Blackout()
         self._size, self._camera = frame.size, EgoMotion(frame)
         self._unseen_for, self._is_unseen, self._is_lost = 0.0, False, False
 
@@ -60,7 +61,7 @@ class MaskPursuit:
 
     def update(self, frame: Frame, dt: float, hint: Box | None) -> Track:
         widening = 1 + _WIDENING * min(self._unseen_for / _WIDENING_SECONDS, 1)
-        is_on_trail = not self._is_lost or self._unseen_for < _TRAIL_SECONDS
+        is_fresh = self._unseen_for < _TRAIL_SECONDS
         self._unseen_for += dt
         self._gate.advance(dt)
         elapsed = min(self._unseen_for, _TRAIL_SECONDS)
@@ -70,6 +71,13 @@ class MaskPursuit:
         if hint is not None:
             self._motion.steer(hint, elapsed)
         search = self._search(frame, self._motion.predict(elapsed), widening)
+        if leads := self._blackout.advance(frame, search.region, dt):
+            self._recovery.begin(leads)
+        is_doubted = self._blackout.needs_review
+        if is_doubted and not self._is_lost and (found := self._review(frame, search)):
+            return self._resume(frame, found)
+
+        is_on_trail = not self._is_lost or (is_fresh and not is_doubted)
 
         def is_pure(sighting: Sighting) -> bool:
             return self._motion.is_pure(self._measured(sighting, sighting.box), elapsed)
@@ -87,6 +95,7 @@ class MaskPursuit:
 
     def rescale(self, old: Size, new: Size) -> None:
         self._motion.rescale(old, new)
+        self._blackout.rescale(old, new)
         self._size, self._camera = new, EgoMotion(Frame())
 
     def cut(self) -> None:
@@ -101,9 +110,16 @@ class MaskPursuit:
         bias = self._gate.bias(frame.depth, region)
         return Search(region, expected, bias, cloud, is_predicted=True)
 
+    def _review(self, frame: Frame, search: Search) -> Sighting | None:
+        """The target, if RGB finds it elsewhere than where the darkness left the box."""
+        if self._streams.confirms_in_rgb(frame, search):
+            self._blackout.vouch(search.expected)
+            return None
+        return self._recovery.find(frame, search.expected)
+
     def _measured(self, sighting: Sighting, box: Box) -> Measurement:
-        """With what the image's edge cuts off, so that one who leaves does not seem to shrink."""
-        whole = uncut(box, self._motion.predict(0), self._size)
+        """With what the crop's edge cuts off, so that one who leaves does not seem to shrink."""
+        whole = uncut(box, self._motion.predict(0), sighting.region)
         return Measurement(whole, sighting.area_in(box) * (whole.area / box.area), sighting.score)
 
     def _take_in(
@@ -148,6 +164,8 @@ class MaskPursuit:
 
     def _resume(self, frame: Frame, found: Sighting) -> Track:
         """What comes in over the image's edge is only a part, and will grow to its former area."""
+        if self._blackout.needs_review and found.stream == Modality.RGB:
+            self._streams.keep_only_rgb()
         box, area, _ = self._measured(found, found.box)
         least = 0.0 if box == found.box else self._motion.mask_area
         return self._begin(frame, found, box, max(area, least))
@@ -161,7 +179,10 @@ class MaskPursuit:
     def _seen(self, frame: Frame, sighting: Sighting, box: Box) -> Track:
         self._unseen_for, self._is_unseen, self._is_lost = 0.0, False, False
         self._camera.settle()
-        self._recovery.call_off()
+        if sighting.stream == Modality.RGB:
+            self._blackout.vouch(box)
+        if not self._blackout.needs_review:
+            self._recovery.begin()
         self._gate.correct(frame.depth, sighting.region, sighting.crop_mask)
         gating = () if frame.depth is None else (Modality.DEPTH,)
         return Track(

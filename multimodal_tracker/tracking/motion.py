@@ -13,7 +13,7 @@ from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.frame import NOMINAL_PERIOD
 
 # The shares of each measurement that the shape and the velocity take in.
-_SHAPE_GAIN = 0.1
+_SHAPE_GAIN, _SURE_SHAPE_GAIN = 0.1, 0.3
 _VELOCITY_GAIN = 0.1
 _MOST_FRAMES_WORTH = 6
 _DOUBTED_SHARE = 0.5
@@ -30,7 +30,7 @@ _UNHIDDEN_SCORE = 0.75
 # A mask's area changes little as a body bends, and quickly when it is hidden or meets another.
 _AREA_RATE = 0.3  # e-foldings a second
 _ZOOM_RATE = 0.8
-_MOST_SWELLING = 1.25
+_MOST_SWELLING, _LEAST_MERGED_BOX = 1.25, 1.15
 _LEAST_INSIDE = 0.65
 _FULL_FIT = 0.8
 
@@ -102,15 +102,18 @@ class BoxMotion:
         moved, self._mask_area = self._moved_to(seen.box, seconds)
         swelling = seen.area / self._mask_area
         is_usual = _is_usual(swelling)
-        if swelling >= _MOST_SWELLING:  # It may be leaving with the neighbour.
+        is_swollen = swelling >= _MOST_SWELLING
+        # It may be leaving with the neighbour, unless its box has no room for one.
+        if is_swollen and seen.box.area > _LEAST_MERGED_BOX * moved.area:
             moved = between(self.predict(seconds), moved, _SWOLLEN_PULL)
         fit = moved.iou(seen.box)
-        is_clear = is_usual and seen.score >= _CLEAR_SCORE
+        is_sure = seen.score >= _CLEAR_SCORE and not is_swollen
+        is_clear = is_sure and is_usual
         if is_clear and fit < _OUTDATED_FIT:  # The target has turned or bent.
             weight, shape_gain = 1.0, _CLEAR_GAIN
         else:
             weight = fit * (1 if is_usual else _DOUBTED_SHARE)
-            shape_gain = weight * _SHAPE_GAIN
+            shape_gain = weight * (_SURE_SHAPE_GAIN if is_sure else _SHAPE_GAIN)
         smoothed = between(moved, seen.box, shape_gain)
 
         limit = _LONGEST_SURPRISE * np.array([smoothed.w, smoothed.h])
@@ -164,15 +167,15 @@ def between(start: Box, end: Box, share: float) -> Box:
     return Box(*(a + share * (b - a) for a, b in zip(start, end, strict=True)))
 
 
-def edges_reached(box: Box, size: Size, margin: float) -> Mask:
-    """(2, 2): whether the box is within `margin` of the image's left and top, right and bottom."""
-    return np.array([box.corners[:2], np.subtract(size, box.corners[2:])]) < margin
+def edges_reached(box: Box, view: Box, margin: float) -> Mask:
+    """(2, 2): whether the box is within `margin` of the view's left and top, right and bottom."""
+    return np.subtract(box.corners, view.corners).reshape(2, 2) * [[1], [-1]] < margin
 
 
-def uncut(box: Box, like: Box, size: Size) -> Box:
-    """Where the image's edge cuts the box, it goes on beyond it to the size that it had."""
+def uncut(box: Box, like: Box, view: Box) -> Box:
+    """Where the view's edge cuts the box, it goes on beyond it to the size that it had."""
     lacking = np.subtract(like[2:], box[2:]).clip(0)
-    is_cut = edges_reached(box, size, _EDGE_SHARE * math.sqrt(like.area) + 1)
+    is_cut = edges_reached(box, view, _EDGE_SHARE * math.sqrt(like.area) + 1)
     beyond = lacking * is_cut / is_cut.sum(0).clip(1) * [[-1], [1]]
     if not beyond.any():
         return box

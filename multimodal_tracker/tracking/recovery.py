@@ -78,7 +78,7 @@ class Recovery:
         self._seen = 0
         self._has_look_alike = False
         self.learn(frame, first)
-        self.call_off()
+        self.begin()
 
     def learn(self, frame: Frame, sighting: Sighting) -> None:
         """Take note of a frame in which the target is clearly seen."""
@@ -89,8 +89,9 @@ class Recovery:
                 self._palette.learn(frame.rgb, sighting)
         self._seen += 1
 
-    def call_off(self) -> None:
-        """The target is seen, so the next search starts afresh."""
+    def begin(self, leads: Iterable[Box] = ()) -> None:
+        """Let the next search start afresh, and with these places."""
+        self._leads = list(leads)
         self._turn = self._entering = 0
         self._suspects: list[Box] | None = None
 
@@ -105,7 +106,11 @@ class Recovery:
             self._has_look_alike = bool(other and other.box.intersection(self._past_box).is_empty)
             return None
         self._turn += 1
-        if self._has_look_alike or self._turn % _HOME_EVERY == 0:
+        if self._leads and not self._has_look_alike:
+            leads, self._leads = self._leads, []
+            candidates = filter(None, (self._recognised(frame, lead) for lead in leads))
+            found = max(candidates, key=lambda each: each.score, default=None)
+        elif self._has_look_alike or self._turn % _HOME_EVERY == 0:
             # Without colour one warm body is much like the next: only its place can vouch for it.
             found = self._recognised(frame, home, Modality)
         else:
@@ -117,8 +122,8 @@ class Recovery:
 
     def _is_entering(self, box: Box, size: Size) -> bool:
         """Whether the box reaches an edge of the image that the target did not."""
-        before = edges_reached(self._past_box, self._past.size, _EDGE_PIXELS)
-        return bool((edges_reached(box, size, _EDGE_PIXELS) > before).any())
+        before = edges_reached(self._past_box, Box(0, 0, *self._past.size), _EDGE_PIXELS)
+        return bool((edges_reached(box, Box(0, 0, *size), _EDGE_PIXELS) > before).any())
 
     def _places_of_twins(self) -> list[Box]:
         """Where the earlier frame has the target's colours, apart from the target."""

@@ -81,7 +81,7 @@ class Target:
             return replace(track, box3d=oriented_box(points), **kinematics._asdict())
         if box is not None and kinematics.position and frame.intrinsics:
             # Only the range is a guess: the image still gives the direction.
-            middle = np.subtract([uncut(box, self._measured, frame.size).center], 0.5)
+            middle = np.subtract([uncut(box, self._measured, Box(0, 0, *frame.size)).center], 0.5)
             seen = frame.intrinsics.back_project(middle, np.array(kinematics.position[2:]))
             kinematics = kinematics._replace(position=tuple(seen[0].tolist()))
         return replace(track, **kinematics._asdict())

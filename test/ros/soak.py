@@ -169,6 +169,7 @@ class Soak:
             self.spinner.until(lambda: False, 1)
         self.mode.publish(String(data="vga"))
         self.recover(f"end of {mode}")
+        self.corrupt.clear()  # The next loop's sound frames may have the very same stamps.
 
     def cycle_node(self):
         """Every fifth cycle unloads the model too."""

@@ -117,6 +117,35 @@ def test_rgb_alone_is_lost_in_the_dark_and_ignores_other_streams(started):
     assert [tracker.update(frame(index, rgb=BLACK)) for index in range(1, 7)][-1].status == "lost"
 
 
+@pytest.mark.parametrize("is_misled", [False, True])
+def test_rgb_reviews_what_thermal_followed_in_the_dark(started, is_misled):
+    def scene(index):
+        """Thermal may show a warm thing that stays where the light failed, and not the disc."""
+        thermal = frame(min(index, 4) if is_misled else index).thermal + np.uint16(index)
+        return frame(index, thermal=thermal, **({"rgb": BLACK} if 4 <= index < 16 else {}))
+
+    tracker = started("thermal")
+    tracks = {index: tracker.update(scene(index)) for index in range(1, 22)}
+    assert_on_the_disc(tracks[15], 4 if is_misled else 15)
+    assert all(tracks[index].status == "tracking" for index in range(16, 22))
+    assert_on_the_disc(tracks[21], 21)
+
+
+def test_the_first_mask_ends_at_the_marked_box(started):
+    box = true_box(0)._replace(w=30)
+    rows, columns = np.nonzero(started(target=box).first.mask)
+    assert (columns.min(), columns.max() + 1) == pytest.approx(box.corners[::2], abs=1.5)
+    assert np.ptp(rows) > 0.8 * box.h
+
+
+@pytest.mark.parametrize("place", [10, 11, 12])
+def test_a_target_at_the_crops_edge_after_a_gap_in_the_frames_is_followed_whole(started, place):
+    tracker = started()
+    for step in range(3):
+        track = tracker.update(frame(place + step, stamp=2 + step / toy_scene.FPS))
+    assert_on_the_disc(track, place + 2)
+
+
 def test_a_stream_that_was_dark_at_the_start_is_learnt_later(started):
     tracker = started("thermal", frame(0, rgb=BLACK))
     for index in range(1, 11):

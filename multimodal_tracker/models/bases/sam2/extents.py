@@ -26,8 +26,17 @@ def corners_of(masks: Tensor) -> Tensor:
 
 def fence(corners: Tensor, growth: float, side: int) -> Tensor:
     """(B, side, side) to add to logits: 0 within the grown box, and falling steeply beyond it."""
+    beyond = _beyond(corners, growth, side).clamp(min=0)
+    return -_LOGITS_A_CELL * (beyond[:, None, :, 0] + beyond[:, :, None, 1])
+
+
+def confined(masks: Tensor, corners: Tensor) -> Tensor:
+    """Masks (B, G, G) that end at the box's edges, wherever in a cell those lie."""
+    beyond = _beyond(corners, 1.0, masks.shape[-1])
+    return masks.minimum(-_LOGITS_A_CELL * beyond[:, None, :, 0].maximum(beyond[:, :, None, 1]))
+
+
+def _beyond(corners: Tensor, growth: float, side: int) -> Tensor:
+    """(B, side, 2): how many cells each column and row is outside the grown box."""
     centre, size = centre_and_size(corners[:, None])
-    beyond = ((cell_centres(side, corners)[:, None] - centre).abs() - growth * size / 2).clamp(
-        min=0
-    )
-    return -_LOGITS_A_CELL * side * (beyond[:, None, :, 0] + beyond[:, :, None, 1])
+    return side * ((cell_centres(side, corners)[:, None] - centre).abs() - growth * size / 2)

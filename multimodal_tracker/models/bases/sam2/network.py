@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from multimodal_tracker.models.bases.sam2 import glimpses
 from multimodal_tracker.models.bases.sam2.decoder import CANDIDATES, Label, MaskDecoder
 from multimodal_tracker.models.bases.sam2.encoder import STRIDE, WIDTH, ImageEncoder
-from multimodal_tracker.models.bases.sam2.extents import MASK_STRIDE, corners_of
+from multimodal_tracker.models.bases.sam2.extents import MASK_STRIDE, confined, corners_of
 from multimodal_tracker.models.bases.sam2.head import VIEWS, Evidence, Head
 from multimodal_tracker.models.bases.sam2.memory import (
     MAX_POINTERS,
@@ -137,6 +137,10 @@ class Sam2(Network):
 
         chosen = _choose(masks, qualities, guidance)
         mask = (chosen[..., None, None] * masks).sum(1)
+        # What spills out of a marked box is a neighbour, which the template must not teach. It is
+        # cut off only now: before the choice, any blob would fit the box perfectly.
+        is_boxed = guidance.labels[:, :1, None] == Label.TOP_LEFT
+        mask = torch.where(is_boxed, confined(mask, guidance.expected), mask)
         # The head changes neither the mask nor the template: its mistakes would feed on themselves.
         corners, certainty = corners_of(mask), presence
         if self.spec.head:
