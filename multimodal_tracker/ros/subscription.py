@@ -73,13 +73,14 @@ class MatchingSubscription:
         self._subscription = None
 
     def _similar_topics(self) -> list[str]:
-        """Other nodes' topics of a fitting type, the likeliest first."""
+        """Other nodes' topics of a fitting type that are not read already, the likeliest first."""
         own = f"{self._node.get_fully_qualified_name()}/"
+        taken = {each.topic_name for each in self._node.subscriptions}
         topics = [
             name
             for name, types in self._node.get_topic_names_and_types()
             if self._types.keys() & set(types) and not name.startswith(own)
-            if self._node.count_publishers(name)
+            if name not in taken and self._node.count_publishers(name)
         ]
         clue = re.compile(_CLUES.get(self._name.split("/")[0], ""), re.IGNORECASE)
         likeness = {name: SequenceMatcher(None, self.topic, name).ratio() for name in topics}

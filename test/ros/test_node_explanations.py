@@ -33,6 +33,13 @@ def test_a_missing_publisher_is_one_line_with_the_topics_that_exist(rig, capfd):
     assert "nothing publishes" not in capfd.readouterr().err
 
 
+def test_one_streams_topic_is_not_suggested_for_the_other(rig):
+    robot = rig(modality="thermal")
+    robot.node.create_publisher(Image, "rgb/image", RELIABLE)
+    robot.diagnosis("rgb", "has a publisher")
+    robot.diagnosis("thermal", "nor any topic like it: start the driver")
+
+
 def test_a_wrong_type_and_a_silent_publisher_are_told_apart(rig):
     robot = rig(modality="thermal", autostart=False)
     robot.diagnosis("node", f"ros2 lifecycle set {robot.namespace}/tracker configure")
