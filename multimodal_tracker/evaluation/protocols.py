@@ -79,7 +79,7 @@ def compare(
     normalized = np.min([_center_errors(boxes, each, each[:, 2:]) for each in truths], axis=0)
 
     labelled = np.ones(len(boxes), bool) if truth.unlabelled is None else ~truth.unlabelled
-    present = ~np.isnan(truths).any(axis=2).all(axis=0)
+    present = ~np.isnan(np.array(truths)).any(axis=2).all(axis=0)
     visible = np.logical_or.reduce([_has_area(each) for each in truths])
     if protocol in (Protocol.LASHER, Protocol.VISEVENT):
         excused = (truth.boxes <= 0).any(axis=1)

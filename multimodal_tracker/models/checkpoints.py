@@ -37,7 +37,18 @@ def unpickled(path: Path) -> Any:
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
         if refused := re.search(r"GLOBAL (\S+)", str(error)):
             raise ModelError(f"{path} was refused unread: it pickles {refused[1]}") from None
+        if "zipfile format" in str(error) and _is_old_format(path):
+            raise ModelError(
+                f"{path} is in the format from before PyTorch 1.6, which this torch cannot read "
+                "safely: if you trust it, torch.load it with weights_only=False and save it again"
+            ) from None
         raise ModelError(f"{path} is not a whole PyTorch checkpoint or .safetensors file") from None
+
+
+def _is_old_format(path: Path) -> bool:
+    magic = pickle.dumps(torch.serialization.MAGIC_NUMBER, protocol=2)
+    with path.open("rb") as file:
+        return file.read(len(magic)) == magic
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

@@ -30,7 +30,7 @@ class Pattern:
         self.size, self._side = size, min(size) // 5
         self.camera = Intrinsics(size.width, size.width, size.width / 2, size.height / 2)
         self._disc = np.hypot(*(np.indices((self._side,) * 2) - self._side / 2)) < self._side / 2
-        self._layers = {}
+        self._layers: dict[Modality, tuple[Array, Array]] = {}
         for stream in streams:
             dtype, wall, ball, strength = _LOOKS[stream]
             self._layers[stream] = (

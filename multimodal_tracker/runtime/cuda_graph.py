@@ -21,7 +21,7 @@ class CudaGraphRuntime:
         self.device = device
         # The graph reads the weights by address, so they must outlive it.
         self._network = network.halved().to(device)
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
         inputs = mapped(lambda tensor: tensor.to(device), example)
         self._inputs = list(named_tensors(inputs).values())
         self._pinned = [tensor.pin_memory() for tensor in named_tensors(example).values()]

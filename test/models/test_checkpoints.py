@@ -2,6 +2,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import pickle
 
 import pytest
 import torch
@@ -65,12 +66,22 @@ def test_an_unreachable_hub_says_what_to_do(monkeypatch):
 
 
 def test_safetensors_bare_and_wrapped_state_dicts_load_alike(path):
-    bare, wrapped, old = (path.with_name(name) for name in ("a.pth", "b.pth.tar", "c.pth.tar"))
+    bare, wrapped = path.with_name("a.pth"), path.with_name("b.pth.tar")
     torch.save(WHOLE, bare)
     torch.save({"net": WHOLE, "epoch": 3}, wrapped)
-    torch.save({"net": WHOLE}, old, _use_new_zipfile_serialization=False)
-    for each in path, bare, wrapped, old:
+    for each in path, bare, wrapped:
         assert load(each).weight.tolist() == [[1, 1, 1]] * 2
+
+
+def test_the_old_format_loads_where_torch_reads_it_safely_and_is_named_elsewhere(tmp_path):
+    torch.save({"net": WHOLE}, old := tmp_path / "old.pth", _use_new_zipfile_serialization=False)
+    try:
+        torch.load(old, weights_only=True)
+    except pickle.UnpicklingError:
+        with pytest.raises(ModelError, match=r"before PyTorch 1\.6.*save it again"):
+            load(old)
+    else:
+        assert load(old).weight.tolist() == [[1, 1, 1]] * 2
 
 
 def test_a_checkpoint_that_pickles_anything_else_is_refused_unexecuted(tmp_path):

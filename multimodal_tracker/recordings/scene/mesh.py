@@ -24,7 +24,7 @@ class Finish(NamedTuple):
     """How a surface looks: `tint` multiplies the texture, and `glow` is light of its own."""
 
     texture: Texture
-    tint: Triple = (1.0, 1.0, 1.0)
+    tint: Triple | Array = (1.0, 1.0, 1.0)
     celsius: float = 16.0
     glow: float = 0.0
 

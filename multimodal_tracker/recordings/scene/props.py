@@ -57,7 +57,7 @@ def cartons(rng: np.random.Generator, height: float) -> Mesh:
     parts = list(_pallet())
     for column, y, layer in product(range(across), (-0.275, 0.275), range(layers)):
         tint = colour * rng.uniform(0.85, 1.12) * rng.uniform(0.99, 1.01, 3)
-        finish = Finish(texture, tuple(tint), celsius + rng.normal(0, 0.35))
+        finish = Finish(texture, tint, celsius + rng.normal(0, 0.35))
         x = (column + 0.5) * size[0] - 0.55
         base = (x, y + rng.uniform(-0.004, 0.004), _PALLET_HEIGHT + layer * size[2])
         parts.append(block(base, size, finish))

@@ -39,10 +39,8 @@ def build_warehouse(rng: np.random.Generator, has_stack: bool) -> Mesh:
 
 
 def _shell(rng: np.random.Generator, paint: Triple) -> Iterator[Mesh]:
-    floor = Finish(
-        Texture.CONCRETE, tuple(rng.uniform(0.48, 0.56) * np.array([1, 1.03, 1.08])), 16.0
-    )
-    brick = Finish(Texture.BRICK, tuple(rng.uniform(0.8, 0.84, 3)), 15.5)
+    floor = Finish(Texture.CONCRETE, rng.uniform(0.48, 0.56) * np.array([1, 1.03, 1.08]), 16.0)
+    brick = Finish(Texture.BRICK, rng.uniform(0.8, 0.84, 3), 15.5)
     cladding = Finish(Texture.RIBBED, (0.74, 0.78, 0.82), 15.0)
     window = Finish(Texture.WINDOW, (0.3, 0.44, 0.72), 13.0, glow=0.7)
     yield panel((-_SIDE, _FRONT, 0), (2 * _SIDE, 0, 0), (0, _BACK - _FRONT, 0), floor)

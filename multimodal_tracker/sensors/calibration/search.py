@@ -61,7 +61,7 @@ def _best_shifts(pairs: Sequence[ImagePair], ratio: float) -> Iterator[tuple[flo
             _, peak, _, place = cv2.minMaxLoc(scores)
             turn[:, 2] += (place - lowest) % canvas + lowest
             shrunk = np.vstack([turn, [0, 0, 1]]) @ flip @ resizing(thermal_size, small)
-            yield peak / (scores.std() + 1e-9), resizing(rgb_small, rgb_size) @ shrunk
+            yield peak / float(scores.std() + 1e-9), resizing(rgb_small, rgb_size) @ shrunk
 
 
 def _spectrum(field: Array, canvas: Size) -> Array:
