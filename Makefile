@@ -1,11 +1,13 @@
 # Each target does its own set-up, once. See docs/install.md.
 
-PYTHON ?= python3
+# ROS imports only in the Python that it was built for.
+PREFERRED := $(if $(wildcard /opt/ros/*),/usr/bin/python3,python$(file < .python-version))
+PYTHON ?= $(or $(shell command -v $(PREFERRED)),python3)
 VENV_OPTIONS ?= --system-site-packages
 
 VENV := .venv
 BIN := $(VENV)/bin
-RECIPE := setup.py tools/pip_install.py requirements/tools.txt requirements/python3.11.txt
+RECIPE := setup.py tools/pip_install.py $(wildcard requirements/*.txt)
 
 .PHONY: install install-test demo test lint format
 .NOTPARALLEL:
@@ -27,7 +29,7 @@ test: lint $(if $(ROS_DISTRO),,$(VENV)/ros/env.bash)
 lint: install-test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	env -u PYTHONPATH $(BIN)/mypy || ! grep -qxFf $(VENV)/held.txt requirements/python3.11.txt
+	env -u PYTHONPATH $(BIN)/mypy || ! grep -qxFf $(VENV)/held.txt requirements/python3.*.txt
 	$(BIN)/lint-imports
 
 format: install-test

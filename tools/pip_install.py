@@ -3,11 +3,12 @@
 Plain `pip install` cannot: it does not recognise a distribution's OpenCV, and upgrades NumPy for
 any package that asks. JetPack's torch and ROS's cv_bridge break when either happens.
 
-Usage: pip_install.py [EXTRA]
+Usage: [TORCH_VERSION=X.Y.Z] pip_install.py [EXTRA]
 """
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
@@ -16,7 +17,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# Some Arm systems have no build of these, and the tracker runs without them.
+TORCH = "2.16.0" if sys.version_info >= (3, 11) else "2.14.1"  # The last for Humble's Python
+# Python 3.15 and some Arm systems have no build of these, and the tracker runs without them.
 OPTIONAL = {
     ("open3d",): "there are no rendered scenes",
     ("onnx", "onnxscript", "onnxruntime"): "tracking on a CPU is slower",
@@ -51,13 +53,12 @@ def requirements(extra: str) -> dict[str, str]:
 
 def constraints() -> list[str]:
     """pip options that hold what is installed, and pin what is not."""
-    held = {"torch": "2.13.0"}
+    held = {"torch": os.environ.get("TORCH_VERSION", TORCH)}
     held |= {name: metadata.version(name) for name in ("numpy", "torch") if find_spec(name)}
     files = [Path(sys.prefix, "held.txt"), ROOT / "requirements/tools.txt"]
     files[0].write_text("".join(f"{name}=={version}\n" for name, version in held.items()))
-    tested = ROOT / "requirements/python3.11.txt"
-    has_other_numpy = "numpy" in held and f"numpy=={held['numpy']}" not in tested.read_text()
-    if sys.version_info[:2] == (3, 11) and not has_other_numpy:
+    tested = ROOT / f"requirements/python3.{sys.version_info.minor}.txt"
+    if tested.exists() and f"numpy=={held.get('numpy', '')}" in tested.read_text():
         files.append(tested)
     return [f"--constraint={file}" for file in files]
 

@@ -14,6 +14,7 @@ site=$prefix/lib/python3.11/site-packages
 
 if ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || [[ $("$python" -V) != *' 3.11.'* ]]; then
   echo "No ROS 2 is sourced, and building one needs Debian 12 with Python 3.11." >&2
+  echo "See Tests in docs/install.md." >&2
   exit 1
 fi
 
