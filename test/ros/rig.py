@@ -143,6 +143,10 @@ class Rig(Robot):
     def send(self, index, streams=None, **options):
         for stream in self.streams:
             self.advertise(Image, f"{stream}/image", self._qos)
+        # An answer that is published before discovery ends is never heard.
+        heard = {each.topic_name for each in self.node.subscriptions}
+        outputs = [each for each in self.tracker.publishers if each.topic_name in heard]
+        self.until(lambda: all(each.get_subscription_count() for each in outputs))
         for stream in streams or self.streams:
             self.publish(f"{stream}/image", fakes.image(stream, index, **options))
 
