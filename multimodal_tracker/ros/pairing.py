@@ -35,6 +35,11 @@ class _Held:
     received: float
     partner: Any = None
 
+    def give_up(self) -> tuple[Any, Any]:
+        """The message and its partner. The synchronizer may keep an unpaired entry for ever."""
+        both, self.message, self.partner = (self.message, self.partner), None, None
+        return both
+
 
 class Pairer:
     """`ApproximateTimeSynchronizer` forms the pairs; this decides what becomes of the rest.
@@ -93,7 +98,7 @@ class Pairer:
                 break
             held = rgbs.popleft()
             self._gap_start = held.stamp
-            self._release(Pair(held.stamp, held.received, held.message, held.partner))
+            self._release(Pair(held.stamp, held.received, *held.give_up()))
 
     def _may_get_partner(self, rgb: _Held, now: float) -> bool:
         is_full = max(map(len, self._held.values())) > MAX_HELD
@@ -131,8 +136,9 @@ class Pairer:
             if not full and (patient or not in_gap):
                 return False
         held = seconds.popleft()
+        message, _ = held.give_up()
         if in_gap and held.stamp >= self._gap_start:
-            self._release(Pair(held.stamp, held.received, second=held.message))
+            self._release(Pair(held.stamp, held.received, second=message))
         return True
 
     def _on_pair(self, rgb: _Held, second: _Held) -> None:

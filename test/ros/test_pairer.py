@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from weakref import WeakSet
 
 import pytest
 from hypothesis import given
@@ -138,3 +139,16 @@ def test_no_more_than_a_bounded_number_of_frames_wait():
 def test_missed_frames_are_counted_from_the_stamps():
     times = ticks(30)
     assert Cameras().play(times[:20] + times[23:], times).pairer.rgb.missed == 3
+
+
+@pytest.mark.parametrize("early", ["rgb", "second"])
+def test_frames_that_found_no_partner_are_not_kept(early):
+    class Message(SimpleNamespace):
+        __hash__ = object.__hash__
+
+    pairer, alive = Pairer(NodeSettings(), lambda pair: None), WeakSet()
+    for now in ticks(30, 3):
+        for name in [early] if now < START + 1 else ["rgb", "second"]:
+            alive.add(message := Message(header=header(round(now * 1e9))))
+            pairer.add(getattr(pairer, name), message, now)
+    assert list(alive) == [message]
