@@ -136,6 +136,17 @@ def test_a_known_warp_of_real_thermal_is_recovered(footage):
     assert error(fit.calibration, true) < 3
 
 
+def test_a_flight_of_steps_is_not_fitted_one_step_off(footage):
+    recording = open_recording(footage / "m3svd" / "visible" / "0111_1716.mp4")
+    size = Size(320, 256)
+    corners = np.float32([(0, 0), (320, 0), (320, 256), (0, 256)])
+    slanted = np.float32([(50, 55), (610, 26), (592, 451), (52, 434)])
+    true = ThermalCalibration(size, Size(640, 480), cv2.getPerspectiveTransform(corners, slanted))
+    frames = [recording.frame(index) for index in (0, 70, 140)]
+    fit = fit_to_images([image_pair(as_thermal_sees(x.thermal, true), x.rgb) for x in frames])
+    assert error(fit.calibration, true) < 3
+
+
 def test_the_command_fits_named_columns_and_keeps_an_earlier_file(tmp_path, capsys):
     rows = np.column_stack([np.arange(16), FLAT.to_rgb(POINTS), POINTS])
     header = "point;RGB x;RGB y;Thermal x;Thermal y"

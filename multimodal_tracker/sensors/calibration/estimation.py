@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
@@ -15,14 +16,17 @@ from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Size, size_of
 from multimodal_tracker.core.errors import InputError
 from multimodal_tracker.sensors.calibration.edges import ImagePair
-from multimodal_tracker.sensors.calibration.fitting import Matches, refined, uncertainty
+from multimodal_tracker.sensors.calibration.fitting import Matches, moved, refined, uncertainty
 from multimodal_tracker.sensors.calibration.matching import BLOCKS, match_blocks
 from multimodal_tracker.sensors.calibration.model import ThermalCalibration
 from multimodal_tracker.sensors.calibration.search import rough_homographies
 from multimodal_tracker.sensors.pixels import is_inside
 
 _GUESSES = 3
-_SIDES = (120, 120, 120, 240, 400)  # of the shared view, in each round of matching
+# A stretch, a shear and two keystones, each way: what a guess's scale, turn and shift cannot fit
+_SLANTS = 0.08 * np.vstack([np.eye(9)[[4, 1, 6, 7]] * sign for sign in (1, -1)])
+_COARSE_SIDE, _COARSE_ROUNDS = 120, 2
+_SIDES = (_COARSE_SIDE, 240, 400)  # of the shared view, in each later round of matching
 _FINEST_PIXEL = 1.25  # of RGB's: more detail than either camera has would be noise
 _LEAST_BLOCKS = BLOCKS // 3
 _LEAST_POINTS = 6  # any four fit exactly, right or wrong
@@ -46,8 +50,11 @@ def fit_to_images(pairs: Sequence[ImagePair]) -> Fit:
     guesses = [
         ThermalCalibration(*sizes, each) for each in islice(rough_homographies(pairs), _GUESSES)
     ]
-    # Only the best is tried: a second try at a doubtful scene would be a second chance to be wrong.
-    guess = max(guesses, key=lambda each: len(match_blocks(pairs, each, _SIDES[0]).rgb))
+    likeliest = max(guesses, key=lambda each: len(match_blocks(pairs, each, _COARSE_SIDE).rgb))
+    # Steps and railings also fit one period off, so the fit has to start near every true slant.
+    starts = [*guesses, *(moved(likeliest, slant) for slant in _SLANTS)]
+    # Only the best is judged: a second try at a doubtful scene is a second chance to be wrong.
+    _, guess = max((_settled(pairs, each) for each in starts), key=itemgetter(0))
     try:
         return _polished(pairs, guess)
     except InputError as error:
@@ -85,14 +92,34 @@ def fit_to_points(thermal: Array, rgb: Array, thermal_size: Size, rgb_size: Size
         ) from None
 
 
+def _settled(
+    pairs: Sequence[ImagePair], guess: ThermalCalibration
+) -> tuple[int, ThermalCalibration]:
+    """How many places agree with the coarse fit that a guess leads to, and that fit."""
+    try:
+        for _ in range(_COARSE_ROUNDS):
+            guess, matches, pixel = _improved(pairs, guess, _COARSE_SIDE)
+    except InputError:
+        return 0, guess
+    return int((matches.distances(guess) < pixel).sum()), guess
+
+
+def _improved(
+    pairs: Sequence[ImagePair], guess: ThermalCalibration, side: int
+) -> tuple[ThermalCalibration, Matches, float]:
+    """One round of matching: the new fit, its matches, and their pixel's size in RGB pixels."""
+    _check_view(guess)
+    pixel = max(guess.shared_side / side, _FINEST_PIXEL, guess.magnification / 2)
+    matches = match_blocks(pairs, guess, guess.shared_side / pixel)
+    if len(matches.rgb) < _LEAST_BLOCKS:
+        raise InputError("rgb and thermal have too few edges in common")
+    return _simplest(guess, matches, pixel), matches, pixel
+
+
 def _polished(pairs: Sequence[ImagePair], guess: ThermalCalibration) -> Fit:
     for side in _SIDES:
-        _check_view(guess)
-        pixel = max(guess.shared_side / side, _FINEST_PIXEL, guess.magnification / 2)
-        matches, coarser = match_blocks(pairs, guess, guess.shared_side / pixel), guess
-        if len(matches.rgb) < _LEAST_BLOCKS:
-            raise InputError("rgb and thermal have too few edges in common")
-        guess = _simplest(guess, matches, pixel)
+        coarser = guess
+        guess, matches, pixel = _improved(pairs, guess, side)
     agreeing = matches.only(matches.distances(guess) < pixel)
     if len(agreeing.rgb) < 2 * len(matches.rgb) / 3:
         raise InputError(f"only {len(agreeing.rgb)} of {len(matches.rgb)} matched places agree")

@@ -41,10 +41,10 @@ def refined(
     for _ in range(_STEPS):
         misses = matches.misses(guess)
         weights = 1 / (1 + np.square(misses / scale).sum(axis=1, keepdims=True))
-        slopes = [(matches.misses(_moved(guess, each)) - misses) * weights for each in nudges]
+        slopes = [(matches.misses(moved(guess, each)) - misses) * weights for each in nudges]
         jacobian = np.reshape(slopes, (len(nudges), -1)).T
         step = np.linalg.lstsq(jacobian, -(misses * weights).ravel(), rcond=1e-6)[0]
-        guess = _moved(guess, step @ nudges)
+        guess = moved(guess, step @ nudges)
     return guess
 
 
@@ -63,7 +63,7 @@ def uncertainty(fit: ThermalCalibration, matches: Matches, groups: Array, scale:
     return np.sqrt((len(places) - 1) * np.var(places, axis=0).sum(axis=1))
 
 
-def _moved(calibration: ThermalCalibration, step: Array) -> ThermalCalibration:
+def moved(calibration: ThermalCalibration, step: Array) -> ThermalCalibration:
     """A step (9,) in the homography's eight freedoms and the lens's one, all of like effect."""
     width, height = calibration.thermal_size
     radius = math.hypot(width, height) / 2
