@@ -13,6 +13,8 @@
       <transport_id>images_shm</transport_id>
       <type>SHM</type>
       <segment_size>16777216</segment_size>
+      <!-- A restarted camera may wait a third of this for each port that it opens. Default: 1000 -->
+      <healthy_check_timeout_ms>300</healthy_check_timeout_ms>
     </transport_descriptor>
     <transport_descriptor>
       <transport_id>images_udp</transport_id>

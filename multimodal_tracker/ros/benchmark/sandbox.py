@@ -20,6 +20,7 @@ _WAYS_OUT = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI")
 _PROFILE = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
 <transport_descriptors><transport_descriptor>
 <transport_id>shm</transport_id><type>SHM</type><segment_size>16777216</segment_size>
+<healthy_check_timeout_ms>300</healthy_check_timeout_ms>
 </transport_descriptor></transport_descriptors>
 <participant profile_name="sandbox" is_default_profile="true"><rtps>
 <builtin><discovery_config><leaseAnnouncement><sec>0</sec><nanosec>250000000</nanosec>
