@@ -65,7 +65,7 @@ class Streams:
         """Learn the object in the expected box, from each stream that shows it."""
         found = list(self._spotter.outline(self._views(frame, search, [Modality.RGB]), search))
         if found and _confirms(found[0], search.expected):
-            self._parallax.observe(frame.thermal, found[0])
+            self._parallax.observe(frame, found[0])
         others = self._views(frame, search, set(self._order) - {Modality.RGB})
         found = _ranked([*found, *self._spotter.outline(others, search)])
         confirmed = [each for each in found if _confirms(each, search.expected)] or found[:1]
@@ -124,7 +124,7 @@ class Streams:
         if self._since_refresh > self._refresh_every:
             self._since_refresh = 0
             if best.stream == Modality.RGB:
-                self._parallax.observe(frame.thermal, best)
+                self._parallax.observe(frame, best)
             # These were blank, missing or misaligned until now.
             unknown = self._views(frame, search, self._order - self._appearances.keys())
             others += self._spotter.outline(unknown, search._replace(expected=best.box))

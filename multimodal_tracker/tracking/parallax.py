@@ -13,19 +13,22 @@ import numpy as np
 
 from multimodal_tracker.core.arrays import Array
 from multimodal_tracker.core.box import Box, Size, size_of
+from multimodal_tracker.core.frame import Frame
 from multimodal_tracker.core.warping import warped
 from multimodal_tracker.tracking.sighting import Sighting
 
 _LONGEST_SHIFT = 0.06  # of the image's width
 _STEPS = 20  # shifts tried to each side
-_MOST_CELLS = 256
+# A small outline fits somewhere by chance. What is around a small target is about as far away.
+_LEAST_CELLS, _MOST_CELLS = 56, 256
+_OUTLINE_SHARE = 0.4
 _GAIN = 0.3
-# By how much the outline must fit better, shifted, for the calibration to be doubted
-_LEAST_ADVANTAGE = 0.12
+# By how much the edges must fit better, shifted, for the calibration to be doubted
+_LEAST_ADVANTAGE = 0.05
 
 
 class Parallax:
-    """Slides the target's outline in RGB over thermal's edges, and remembers where it fits."""
+    """Slides RGB's edges and the target's outline over thermal, and remembers where they fit."""
 
     def __init__(self) -> None:
         self._fit: Array | None = None
@@ -39,19 +42,23 @@ class Parallax:
         moved = region.shifted(*(self._shift * size.width).round())
         return warped(thermal, moved, Size(int(region.w), int(region.h)), cv2.INTER_NEAREST)
 
-    def observe(self, thermal: Array | None, in_rgb: Sighting) -> None:
-        if thermal is None:
+    def observe(self, frame: Frame, in_rgb: Sighting) -> None:
+        if frame.thermal is None or frame.rgb is None:
             return
-        step = _LONGEST_SHIFT * thermal.shape[1] / _STEPS
-        cells = Size(*(min(math.ceil(x / step) + 6, _MOST_CELLS) for x in in_rgb.box[2:]))
+        step = _LONGEST_SHIFT * frame.size.width / _STEPS
+        sides = (math.ceil(side / step) + 6 for side in in_rgb.box[2:])
+        cells = Size(*(min(max(count, _LEAST_CELLS), _MOST_CELLS) for count in sides))
         wider = Size(*(count + 2 * _STEPS for count in cells))
         around, within = (
             Box.from_center(*in_rgb.box.center, *np.multiply(size, step)) for size in (cells, wider)
         )
-        outline = _edges(in_rgb.part(around, cells))
-        fit = cv2.matchTemplate(
-            _edges(warped(thermal, within, wider)), outline, cv2.TM_CCORR_NORMED
+        grey = cv2.cvtColor(warped(frame.rgb, around, cells), cv2.COLOR_RGB2GRAY)
+        thermal = _edges(warped(frame.thermal, within, wider))
+        of_outline, of_picture = (
+            cv2.matchTemplate(thermal, _edges(each), cv2.TM_CCORR_NORMED)
+            for each in (in_rgb.part(around, cells), grey)
         )
+        fit = of_picture + _OUTLINE_SHARE * (of_outline - of_picture)
         self._fit = fit if self._fit is None else self._fit + _GAIN * (fit - self._fit)
         _, best, _, at = cv2.minMaxLoc(self._fit)
         unshifted = self._fit[_STEPS - 1 : _STEPS + 2, _STEPS - 1 : _STEPS + 2].max()
