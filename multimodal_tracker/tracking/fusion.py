@@ -123,8 +123,9 @@ class Streams:
         self._since_refresh += 1
         if self._since_refresh > self._refresh_every:
             self._since_refresh = 0
-            if best.stream == Modality.RGB:
-                self._parallax.observe(frame, best)
+            for sighting in sightings:
+                if sighting.stream == Modality.RGB:
+                    self._parallax.observe(frame, sighting)
             # These were blank, missing or misaligned until now.
             unknown = self._views(frame, search, self._order - self._appearances.keys())
             others += self._spotter.outline(unknown, search._replace(expected=best.box))

@@ -23,8 +23,9 @@ _STEPS = 20  # shifts tried to each side
 _LEAST_CELLS, _MOST_CELLS = 56, 256
 _OUTLINE_SHARE = 0.4
 _GAIN = 0.3
-# By how much the edges must fit better, shifted, for the calibration to be doubted
-_LEAST_ADVANTAGE = 0.05
+# By how much the edges must fit better at each shift, for the calibration to be doubted so far
+_DISTANCES = np.hypot(*np.indices((2 * _STEPS + 1,) * 2) - _STEPS)
+_DOUBTS = np.interp(_DISTANCES, (0, _STEPS / 2), (0, 0.05))
 
 
 class Parallax:
@@ -60,10 +61,8 @@ class Parallax:
         )
         fit = of_picture + _OUTLINE_SHARE * (of_outline - of_picture)
         self._fit = fit if self._fit is None else self._fit + _GAIN * (fit - self._fit)
-        _, best, _, at = cv2.minMaxLoc(self._fit)
-        unshifted = self._fit[_STEPS - 1 : _STEPS + 2, _STEPS - 1 : _STEPS + 2].max()
-        is_off = best > unshifted + _LEAST_ADVANTAGE
-        self._shift = is_off * np.subtract(at, _STEPS) * _LONGEST_SHIFT / _STEPS
+        *_, best = cv2.minMaxLoc(self._fit - _DOUBTS)
+        self._shift = np.subtract(best, _STEPS) * _LONGEST_SHIFT / _STEPS
 
 
 def _edges(image: Array) -> Array:
