@@ -22,6 +22,7 @@ _STEPS = 20  # shifts tried to each side
 # A small outline fits somewhere by chance. What is around a small target is about as far away.
 _LEAST_CELLS, _MOST_CELLS = 56, 256
 _OUTLINE_SHARE = 0.4
+_RIM = np.ones((9, 9), np.uint8)
 _GAIN = 0.3
 # By how much the edges must fit better at each shift, for the calibration to be doubted so far
 _DISTANCES = np.hypot(*np.indices((2 * _STEPS + 1,) * 2) - _STEPS)
@@ -54,7 +55,9 @@ class Parallax:
             Box.from_center(*in_rgb.box.center, *np.multiply(size, step)) for size in (cells, wider)
         )
         grey = cv2.cvtColor(warped(frame.rgb, around, cells), cv2.COLOR_RGB2GRAY)
-        thermal = _edges(warped(frame.thermal, within, wider))
+        warmth = warped(frame.thermal, within, wider)
+        # 0 is outside thermal's view, whose rim would outweigh every true edge of a raw image.
+        thermal = _edges(warmth, where=cv2.erode((warmth > 0).view(np.uint8), _RIM))
         of_outline, of_picture = (
             cv2.matchTemplate(thermal, _edges(each), cv2.TM_CCORR_NORMED)
             for each in (in_rgb.part(around, cells), grey)
@@ -65,10 +68,10 @@ class Parallax:
         self._shift = np.subtract(best, _STEPS) * _LONGEST_SHIFT / _STEPS
 
 
-def _edges(image: Array) -> Array:
+def _edges(image: Array, where: Array | int = 1) -> Array:
     """Gradients with their angles doubled, so that warm on cold matches cold on warm."""
     smooth = cv2.GaussianBlur(image.astype(np.float32), (0, 0), 0.8)
-    dx, dy = (cv2.Sobel(smooth, -1, *order) for order in ((1, 0), (0, 1)))
+    dx, dy = (cv2.Sobel(smooth, -1, *order) * where for order in ((1, 0), (0, 1)))
     strength = cv2.magnitude(dx, dy)
     # Strong edges count for little more than clear ones: a hot lamp must not outweigh a person.
     scale = 1 / (strength * (strength + 2 * strength.mean()) + 1e-6)
