@@ -6,6 +6,7 @@ in doubt, and now and then to keep its memory fresh, so it costs little while th
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cache
 
@@ -28,6 +29,7 @@ _MEMORABLE = 0.35
 _AGREEING_IOU = 0.5
 # Passes between looks at the stream that does not lead. An outline in depth changes slowly.
 _REFRESH_EVERY, _DEPTH_REFRESH_EVERY = 6, 14
+_MOST_MISSES = 4
 _LEAST_DEPTH_SHARE = 0.85
 # The score by which a stream must beat RGB, which is sharper and best tells look-alikes apart.
 _HANDICAPS = {Modality.RGB: 0.0, Modality.THERMAL: 0.15, Modality.EVENT: 0.15, Modality.DEPTH: 0.3}
@@ -45,6 +47,7 @@ class Streams:
         self._order = list(engine.settings.streams)
         self._appearances: dict[Modality, Appearance] = {}
         self._since_refresh = 0
+        self._misses: Counter[Modality] = Counter()  # Refreshes since each last showed the target
         self._parallax = Parallax()
 
     def pick(self, frame: Frame, click: Pixel) -> Box | None:
@@ -102,10 +105,12 @@ class Streams:
         found = _ranked(self._spotter.follow(self._known(frame, search, recall, among), search))
         return found[0] if found else None
 
-    def confirms_in_rgb(self, frame: Frame, search: Search) -> bool:
-        """Whether RGB finds the target in the expected box."""
+    def hands_back_to_rgb(self, frame: Frame, search: Search) -> bool:
+        """Whether RGB finds the target in the expected box, in which case it leads again."""
         found = self.glance(frame, search, [Modality.RGB], as_marked=False)
-        return found is not None and _confirms(found, search.expected)
+        if is_confirmed := found is not None and _confirms(found, search.expected):
+            self._lead_with(Modality.RGB)
+        return is_confirmed
 
     def keep_only_rgb(self) -> None:
         """The other stream may have learnt something else. It starts afresh at the next chance."""
@@ -120,18 +125,29 @@ class Streams:
         if best.score < _MEMORABLE:
             return
         self._remember(best)
-        self._since_refresh += 1
-        if self._since_refresh > self._refresh_every:
-            self._since_refresh = 0
-            for sighting in sightings:
-                if sighting.stream == Modality.RGB:
-                    self._parallax.observe(frame, sighting)
-            # These were blank, missing or misaligned until now.
-            unknown = self._views(frame, search, self._order - self._appearances.keys())
-            others += self._spotter.outline(unknown, search._replace(expected=best.box))
         for sighting in others:
             if _confirms(sighting, best.box):
                 self._remember(sighting)
+        self._since_refresh += 1
+        if self._since_refresh > self._refresh_every:
+            self._since_refresh = 0
+            self._refresh(frame, search._replace(expected=best.box), sightings)
+
+    def _refresh(self, frame: Frame, search: Search, sightings: list[Sighting]) -> None:
+        """Align the streams, and teach anew one that does not know the target."""
+        for sighting in sightings:
+            if sighting.stream == Modality.RGB:
+                self._parallax.observe(frame, sighting)
+        other = self._order[-1]
+        self._misses[other] += 1
+        # It was blank, missing or misaligned at first, or has learnt what then stood in the way.
+        is_misled = other != Modality.RGB and self._misses[other] > _MOST_MISSES
+        if is_misled or other not in self._appearances:
+            for sighting in self._spotter.outline(self._views(frame, search, [other]), search):
+                if _confirms(sighting, search.expected):
+                    self._appearances.pop(other, None)
+                    self._remember(sighting)
+            self._misses[other] = 0
 
     @property
     def _refresh_every(self) -> int:
@@ -171,6 +187,7 @@ class Streams:
         self._order.sort(key=lambda stream: stream != leader)
 
     def _remember(self, sighting: Sighting) -> None:
+        self._misses[sighting.stream] = 0
         if known := self._appearances.get(sighting.stream):
             known.remember(sighting.estimate, sighting.score)
         else:

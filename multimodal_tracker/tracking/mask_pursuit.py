@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from multimodal_tracker.core.box import Box, Size
 from multimodal_tracker.core.choices import Modality
 from multimodal_tracker.core.errors import InputError
@@ -32,6 +34,7 @@ _LEAST_CERTAINTY = 0.5
 _SIZES_A_SECOND = 3.0
 _MOST_REACH = 2.5
 _MOST_GROWTH = 4.0
+_LOST_ACCELERATION = 3.0  # Its sizes a second squared
 # With less of its box in the image, a view would teach the network to follow a leg.
 _MEMORABLE_SHARE = 0.7
 # While the target is unseen, the search widens by this share over this time.
@@ -66,7 +69,9 @@ class MaskPursuit:
         self._gate.advance(dt)
         elapsed = min(self._unseen_for, _TRAIL_SECONDS)
         jolt = self._camera.jolt(frame, self._motion.predict(0), self._gate.distance, dt)
-        if self._is_unseen and not self._is_lost:
+        if self._is_lost:
+            self._swing += jolt
+        elif self._is_unseen:
             self._motion.shift(jolt)
         if hint is not None:
             self._motion.steer(hint, elapsed)
@@ -89,7 +94,7 @@ class MaskPursuit:
             self._motion.shift(jolt)
             search, self._is_unseen = search._replace(expected=self._motion.predict(elapsed)), True
         self._is_lost |= self._unseen_for > self._max_coast
-        if self._is_lost and (found := self._recovery.find(frame, self._motion.predict(0))):
+        if self._is_lost and (found := self._recover(frame, search.expected, is_on_trail)):
             return self._resume(frame, found)
         return self._unseen(search, sightings[0].score if sightings else 0.0)
 
@@ -102,7 +107,7 @@ class MaskPursuit:
         """Nothing can be predicted across it: a target that is not where it was is lost."""
         self._motion.halt()
         self._camera = EgoMotion(Frame())
-        self._is_lost = True
+        self._is_lost, self._swing = True, np.full(2, math.inf)
 
     def _search(self, frame: Frame, expected: Box, widening: float) -> Search:
         region = search_region(expected, self._spec.search_factor * widening, self._size)
@@ -112,10 +117,17 @@ class MaskPursuit:
 
     def _review(self, frame: Frame, search: Search) -> Sighting | None:
         """The target, if RGB finds it elsewhere than where the darkness left the box."""
-        if self._streams.confirms_in_rgb(frame, search):
+        if self._streams.hands_back_to_rgb(frame, search):
             self._blackout.vouch(search.expected)
             return None
         return self._recovery.find(frame, search.expected)
+
+    def _recover(self, frame: Frame, expected: Box, is_on_trail: bool) -> Sighting | None:
+        """A candidate far off has to wait, while the target may still come out where expected."""
+        found = self._recovery.find(frame, self._motion.predict(0), is_on_trail=is_on_trail)
+        sizes = 1 + _LOST_ACCELERATION * self._unseen_for**2 / 2
+        reach = sizes * math.sqrt(expected.area) + math.hypot(*self._swing)
+        return found if found and math.dist(found.box.center, expected.center) <= reach else None
 
     def _measured(self, sighting: Sighting, box: Box) -> Measurement:
         """With what the crop's edge cuts off, so that one who leaves does not seem to shrink."""
@@ -178,6 +190,7 @@ class MaskPursuit:
 
     def _seen(self, frame: Frame, sighting: Sighting, box: Box) -> Track:
         self._unseen_for, self._is_unseen, self._is_lost = 0.0, False, False
+        self._swing = np.zeros(2)  # Of the camera, in pixels, while the target is lost
         self._camera.settle()
         if sighting.stream == Modality.RGB:
             self._blackout.vouch(box)

@@ -82,10 +82,13 @@ class Recovery:
 
     def learn(self, frame: Frame, sighting: Sighting) -> None:
         """Take note of a frame in which the target is clearly seen."""
+        is_in_colour = sighting.stream == Modality.RGB
+        if self._seen and not is_in_colour:  # A dark frame would show no twin.
+            return
         if self._seen % _SNAPSHOT_EVERY == 0:
             # A copy, since the caller may write its next frame into the same arrays.
             self._past, self._past_box = deepcopy(frame), sighting.box
-            if sighting.stream == Modality.RGB and frame.rgb is not None:
+            if is_in_colour and frame.rgb is not None:
                 self._palette.learn(frame.rgb, sighting)
         self._seen += 1
 
@@ -95,8 +98,11 @@ class Recovery:
         self._turn = self._entering = 0
         self._suspects: list[Box] | None = None
 
-    def find(self, frame: Frame, home: Box) -> Sighting | None:
-        """Look in one more place. `home` is where the target was last seen."""
+    def find(self, frame: Frame, home: Box, *, is_on_trail: bool = False) -> Sighting | None:
+        """Look in one more place. `home` is where the target was last seen.
+
+        While its trail is searched, it is expected there, and a mere shape at home is a passer-by.
+        """
         if not frame.images:
             return None
         if self._suspects is None:
@@ -112,7 +118,7 @@ class Recovery:
             found = max(candidates, key=lambda each: each.score, default=None)
         elif self._has_look_alike or self._turn % _HOME_EVERY == 0:
             # Without colour one warm body is much like the next: only its place can vouch for it.
-            found = self._recognised(frame, home, Modality)
+            found = self._recognised(frame, home, [Modality.RGB] if is_on_trail else Modality)
         else:
             found = self._recognised(frame, self._places.next(frame, home))
         if found and self._is_entering(found.box, frame.size):

@@ -277,3 +277,25 @@ def test_a_target_that_leaves_depths_view_keeps_its_direction_and_range(started)
     pixel = toy_scene.CAMERA.project(np.array([track.position]))[0]
     assert pixel == pytest.approx(true_box(5).center, abs=2)
     assert (track.position[2], track.box3d) == (pytest.approx(toy_scene.DISC_DEPTH, abs=0.02), None)
+
+
+def test_thermal_that_saw_only_glass_at_the_start_learns_the_target_later(started):
+    def scene(index, **streams):
+        return frame(index / 2, stamp=index / toy_scene.FPS, **streams)
+
+    behind_glass = frame(0)
+    behind_glass.thermal[true_box(0).slices(behind_glass.size)] = 6800
+    tracker = started("thermal", behind_glass)
+    for index in range(1, 45):
+        tracker.update(scene(index))
+    for index in range(45, 49):
+        track = tracker.update(scene(index, rgb=BLACK))
+    assert_on_the_disc(track, 24)
+
+
+def test_a_twin_far_off_has_to_wait_for_the_target_to_come_out(started):
+    tracker, twin = started(), true_box(27)
+    for index in range(1, 12):
+        hidden = frame(index, visible=False, twin=twin if index > 5 else None)
+        assert tracker.update(hidden).status != "tracking"
+    assert_on_the_disc(tracker.update(frame(3, twin=twin, stamp=1.2)), 3)
