@@ -29,7 +29,8 @@ _MEMORABLE = 0.35
 _AGREEING_IOU = 0.5
 # Passes between looks at the stream that does not lead. An outline in depth changes slowly.
 _REFRESH_EVERY, _DEPTH_REFRESH_EVERY = 6, 14
-_MOST_MISSES = 4
+# Only a clear view counts as missed: from a partly hidden target, it would learn the occluder.
+_MOST_MISSES, _UNHIDDEN = 4, 0.75
 _LEAST_DEPTH_SHARE = 0.85
 # The score by which a stream must beat RGB, which is sharper and best tells look-alikes apart.
 _HANDICAPS = {Modality.RGB: 0.0, Modality.THERMAL: 0.15, Modality.EVENT: 0.15, Modality.DEPTH: 0.3}
@@ -139,7 +140,7 @@ class Streams:
             if sighting.stream == Modality.RGB:
                 self._parallax.observe(frame, sighting)
         other = self._order[-1]
-        self._misses[other] += 1
+        self._misses[other] += sightings[0].score >= _UNHIDDEN
         # It was blank, missing or misaligned at first, or has learnt what then stood in the way.
         is_misled = other != Modality.RGB and self._misses[other] > _MOST_MISSES
         if is_misled or other not in self._appearances:
