@@ -165,7 +165,7 @@ class Pairer:
     def _restart(self) -> None:
         """After time jumps back, the old stamps would crowd the new ones out of every queue."""
         for held in self._held[self.rgb]:
-            self._release(Pair(held.stamp, held.received, held.message, held.partner))
+            self._release(Pair(held.stamp, held.received, *held.give_up()))
         for stream, waiting in self._held.items():
             waiting.clear()
             stream.newest = stream.arrived = None

@@ -19,7 +19,7 @@ from multimodal_tracker.core.marking import Pixel
 from multimodal_tracker.models.bases.sam2.memory import Memory
 from multimodal_tracker.runtime.engine import Engine
 from multimodal_tracker.tracking.appearance import Appearance
-from multimodal_tracker.tracking.motion import search_region
+from multimodal_tracker.tracking.motion import UNHIDDEN_SCORE, search_region
 from multimodal_tracker.tracking.parallax import Parallax
 from multimodal_tracker.tracking.patches import patch_of
 from multimodal_tracker.tracking.sighting import Search, Sighting, Spotter, View
@@ -30,7 +30,7 @@ _AGREEING_IOU = 0.5
 # Passes between looks at the stream that does not lead. An outline in depth changes slowly.
 _REFRESH_EVERY, _DEPTH_REFRESH_EVERY = 6, 14
 # Only a clear view counts as missed: from a partly hidden target, it would learn the occluder.
-_MOST_MISSES, _UNHIDDEN = 4, 0.75
+_MOST_MISSES = 4
 _LEAST_DEPTH_SHARE = 0.85
 # The score by which a stream must beat RGB, which is sharper and best tells look-alikes apart.
 _HANDICAPS = {Modality.RGB: 0.0, Modality.THERMAL: 0.15, Modality.EVENT: 0.15, Modality.DEPTH: 0.3}
@@ -140,7 +140,7 @@ class Streams:
             if sighting.stream == Modality.RGB:
                 self._parallax.observe(frame, sighting)
         other = self._order[-1]
-        self._misses[other] += sightings[0].score >= _UNHIDDEN
+        self._misses[other] += sightings[0].score >= UNHIDDEN_SCORE
         # It was blank, missing or misaligned at first, or has learnt what then stood in the way.
         is_misled = other != Modality.RGB and self._misses[other] > _MOST_MISSES
         if is_misled or other not in self._appearances:

@@ -26,7 +26,7 @@ _OUTDATED_FIT = 0.5
 _LONGEST_SURPRISE = 0.2
 # How near a hint draws the prediction. A mask with a lower score may be partly hidden.
 _STEERING_SLACK, _HIDDEN_SLACK = 0.1, 0.5
-_UNHIDDEN_SCORE = 0.75
+UNHIDDEN_SCORE = 0.75
 # A mask's area changes little as a body bends, and quickly when it is hidden or meets another.
 _AREA_RATE = 0.3  # e-foldings a second
 _ZOOM_RATE = 0.8
@@ -72,7 +72,7 @@ class BoxMotion:
         """
         predicted = self.predict(seconds)
         offset = np.subtract(towards.center, predicted.center)
-        share = _STEERING_SLACK if self._score >= _UNHIDDEN_SCORE else _HIDDEN_SLACK
+        share = _STEERING_SLACK if self._score >= UNHIDDEN_SCORE else _HIDDEN_SLACK
         slack = share * np.array([predicted.w, predicted.h])
         offset -= offset.clip(-slack, slack)
         # `correct` will not see this part of the surprise, so the velocity learns it here.
